@@ -1,0 +1,1 @@
+"""The record of everything in a workspace, and the transactions that change it."""

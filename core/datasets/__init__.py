@@ -1,0 +1,1 @@
+"""Datasets: sequences of versions, each a set of immutable Parquet files."""

@@ -1,0 +1,1 @@
+"""Pipelines: definitions, previews, deploys and triggers."""

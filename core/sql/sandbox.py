@@ -1,0 +1,150 @@
+"""The second wall around SQL: pools of DuckDB instances that can reach nothing but data files."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from uuid import uuid4
+
+import duckdb
+
+from core.errors import Refusal
+from core.sql import errors
+from core.sql.quoting import string
+
+Connection = duckdb.DuckDBPyConnection
+
+
+class Cancellation:
+    """Interrupts, from any thread, the queries that run inside `with cancellation.applied()`."""
+
+    def __init__(self) -> None:
+        self.requested = threading.Event()
+        self.connections: set[Connection] = set()
+        self.lock = threading.Lock()
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        token = _cancellation.set(self)
+        try:
+            yield
+        finally:
+            _cancellation.reset(token)
+
+    @contextmanager
+    def watching(self, connection: Connection) -> Iterator[None]:
+        with self.lock:
+            if self.requested.is_set():
+                raise errors.Cancelled
+            self.connections.add(connection)
+        try:
+            yield
+        finally:
+            with self.lock:
+                self.connections.remove(connection)
+
+    def cancel(self) -> None:
+        with self.lock:
+            self.requested.set()
+            for connection in self.connections:
+                connection.interrupt()
+            # An interrupt that lands between two statements is lost, so it is sent again.
+            if self.connections:
+                threading.Timer(0.05, self.cancel).start()
+
+
+_cancellation: ContextVar[Cancellation | None] = ContextVar("cancellation", default=None)
+
+
+class Pool:
+    """Locked instances, one job each, because DuckDB's limits belong to an instance."""
+
+    def __init__(
+        self, *, size: int, memory_bytes: int, seconds: float, folders: Sequence[Path], spill: Path
+    ) -> None:
+        self._memory_bytes = memory_bytes
+        self._seconds = seconds
+        self._folders = folders
+        self._spill = spill
+        self._slots = threading.BoundedSemaphore(size)
+        self._idle: list[Connection] = []
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        """A connection whose temporary objects end with it, and whose errors are refusals."""
+        cancellation = _cancellation.get() or Cancellation()
+        with self._slots, self._instance() as instance, instance.cursor() as connection:
+            try:
+                with cancellation.watching(connection):
+                    yield connection
+            except duckdb.InterruptException as error:
+                if cancellation.requested.is_set():
+                    raise errors.Cancelled from error
+                raise errors.TimeLimitExceeded(
+                    f"The query was stopped at its time limit of {self._seconds:g} seconds."
+                ) from error
+            except duckdb.Error as error:
+                raise refusal_for(error) from error
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    @contextmanager
+    def _instance(self) -> Iterator[Connection]:
+        try:
+            instance = self._idle.pop()
+        except IndexError:
+            instance = self._open()
+        try:
+            yield instance
+        finally:
+            self._idle.append(instance)
+
+    def _open(self) -> Connection:
+        instance = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "allow_community_extensions": False,
+                "allow_persistent_secrets": False,
+                "python_enable_replacements": False,
+                # An instance holds no data, so a fault in one query need not retire it.
+                "disable_database_invalidation": True,
+                "memory_limit": f"{self._memory_bytes}B",
+                "max_execution_time": round(self._seconds * 1000),
+                "temp_directory": str(self._spill / uuid4().hex),
+            }
+        )
+        folders = ", ".join(string(str(folder)) for folder in self._folders)
+        instance.execute(
+            "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';"
+            f"SET allowed_directories = [{folders}];"
+            "SET enable_external_access = false; SET lock_configuration = true"
+        )
+        return instance
+
+
+def refusal_for(error: duckdb.Error, place: str = "") -> Refusal:
+    kinds: dict[type[duckdb.Error], type[Refusal]] = {
+        duckdb.ParserException: errors.InvalidSql,
+        duckdb.BinderException: errors.InvalidSql,
+        duckdb.CatalogException: errors.InvalidSql,
+        duckdb.PermissionException: errors.SqlNotAllowed,
+        duckdb.OutOfMemoryException: errors.MemoryLimitExceeded,
+        duckdb.IOException: errors.StorageUnavailable,
+    }
+    message = str(error)
+    if isinstance(error, duckdb.OutOfMemoryException):
+        message = message.partition("\n")[0]  # the rest advises settings that are locked
+    return kinds.get(type(error), errors.QueryFailed)(place + message[:2000])
+
+
+def machine_memory_bytes() -> int:
+    """What DuckDB would take for itself: 80% of the machine's or the container's memory."""
+    with duckdb.connect() as connection:
+        [(size,)] = connection.execute(
+            "SELECT parse_formatted_bytes(current_setting('memory_limit'))"
+        ).fetchall()
+    return int(size)

@@ -1,0 +1,1 @@
+"""Transcripts, and the harness that replays and scores them."""

@@ -1,0 +1,1 @@
+"""The HTTP API, the chat socket and the pages."""
