@@ -1,0 +1,29 @@
+"""The ways in which a file is refused."""
+
+from core.errors import Refusal
+
+
+class EmptyFile(Refusal):
+    """The file is empty: it has no header and no rows."""
+
+
+class UnreadableFile(Refusal):
+    """The file is not CSV text in an encoding that could be recognised."""
+
+
+class MalformedCsv(Refusal):
+    """A line of the file cannot be split into the table's columns."""
+
+
+class ColumnMismatch(Refusal):
+    """The file's columns are not the dataset's columns."""
+
+
+class ValueDoesNotFit(Refusal):
+    """A value in the file does not fit its column's type in the dataset."""
+
+
+def shown(text: str) -> str:
+    """A file's text as a message quotes it: on one line, and short."""
+    line = " ".join(text[:200].split())
+    return f"`{line[:60]}…`" if len(line) > 60 else f"`{line}`"

@@ -1,0 +1,74 @@
+"""Which row of a grid names the columns."""
+
+import re
+from collections import Counter
+
+from core.datasets.readers.cells import VALUE_KINDS, filled, holds_values, is_blank, kind_of
+from core.datasets.readers.reading import SPACE
+
+SEARCHED_ROWS = 100
+_EVIDENCE_ROWS = 10
+
+
+def find_header(rows: list[list[str]]) -> int:
+    """The header's position among the first rows, of which at least one is not blank."""
+    written = [position for position, cells in enumerate(rows) if not is_blank(cells)]
+    first = rows[written[0]]
+    longest = max(map(len, rows))
+    if len(filled(first)) == longest and (longest == 1 or not _is_detail(first)):
+        return written[0]
+
+    lengths = Counter(len(rows[position]) for position in written)
+    width = max(lengths, key=lambda length: (length > 1, lengths[length], length))
+    span = sum(map(any, zip(*(_fill(cells) for cells in rows if len(cells) == width), strict=True)))
+
+    def is_complete(cells: list[str]) -> bool:
+        # A table of figures often leaves its top left corner empty.
+        return len(filled(cells[1:])) + 1 >= span
+
+    wide = [at for at in written if len(filled(rows[at])) > span / 2 or is_complete(rows[at])]
+    found = wide[0] if wide else written[0]
+    for later in wide[1:_EVIDENCE_ROWS]:
+        is_fuller = len(filled(rows[later])) > len(filled(rows[found]))
+        follows_details = _is_detail(rows[found]) and is_blank(rows[later - 1])
+        outranks = follows_details or (is_fuller and not is_complete(rows[found]))
+        if outranks and names_values(rows[later], rows[later + 1 :]):
+            return later
+    is_under_sparse_names = found - 1 in written and len(rows[found - 1]) == width
+    return found - 1 if is_under_sparse_names and not _is_labels(rows[found]) else found
+
+
+def names_values(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether a row is all labels, with a word above a column of numbers or dates."""
+    return _is_labels(cells) and any(
+        kind_of(cell) == "text" and holds_values(below[:_EVIDENCE_ROWS], position)
+        for position, cell in enumerate(cells)
+    )
+
+
+def looks_like_data(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether a header has the same kinds of value as the rows under it."""
+    if _is_labels(cells) or not below or names_values(cells, below):
+        return False
+    steps = [int(cell) for cell in filled(cells) if re.fullmatch("[0-9]{1,9}", cell)]
+    if len(steps) > 1 and steps == list(range(steps[0], steps[0] + len(steps))):
+        return False
+    kinds = [(kind_of(name), kind_of(cell)) for name, cell in zip(cells, below[0], strict=False)]
+    return all(name == cell or {"empty", "missing"} & {name, cell} for name, cell in kinds)
+
+
+def _fill(cells: list[str]) -> list[bool]:
+    return [bool(cell.strip(SPACE)) for cell in cells]
+
+
+def _is_labels(cells: list[str]) -> bool:
+    return all(
+        kind_of(cell) not in VALUE_KINDS or re.fullmatch(r"(1[89]|2[01])\d\d", cell)
+        for cell in filled(cells)
+    )
+
+
+def _is_detail(cells: list[str]) -> bool:
+    """Whether a row reads like `Exported:,2026-01-31`."""
+    texts = filled(cells)
+    return len(texts) == 2 and (texts[0].endswith(":") or not _is_labels(texts))

@@ -1,0 +1,65 @@
+"""What the person may say about a file, to settle what the file itself leaves open."""
+
+import json
+from typing import Literal
+
+from pydantic import BaseModel, Field, field_validator, model_validator
+
+
+class ReadOptions(BaseModel, frozen=True, extra="forbid"):
+    encoding: str | None = Field(
+        default=None, description="The file's text encoding, such as `utf-8` or `cp1250`."
+    )
+    delimiter: str | None = Field(
+        default=None, description="The character between fields, or `tab`."
+    )
+    ignore_quotes: bool = Field(
+        default=False, description="Read double quotes as ordinary characters."
+    )
+    header_line: int | None = Field(
+        default=None, ge=0, description="The line that names the columns, or 0 if none does."
+    )
+    last_line: int | None = Field(
+        default=None, ge=1, description="The line on which the table's last row starts."
+    )
+    date_order: Literal["dmy", "mdy", "ymd"] | None = Field(
+        default=None, description="The order of day, month and year in dates like 03/04/26."
+    )
+    decimal_separator: Literal[".", ","] | None = Field(
+        default=None, description="The mark before a number's decimals."
+    )
+    text_columns: tuple[str, ...] = Field(
+        default=(), description="Columns to keep as typed: comma-separated names, or a JSON list."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_form_fields(cls, fields: object) -> object:
+        if isinstance(fields, dict):
+            return {name: value for name, value in fields.items() if value != ""}
+        return fields
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            "a".encode(encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"`{encoding}` is not a known text encoding") from None
+        return encoding
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, delimiter: str | None) -> str | None:
+        if delimiter in ("tab", r"\t"):
+            return "\t"
+        if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n\0'):
+            raise ValueError("give `tab`, or one character that is not a quote or a line end")
+        return delimiter
+
+    @field_validator("text_columns", mode="before")
+    @classmethod
+    def _split_names(cls, names: object) -> object:
+        if isinstance(names, str):
+            return json.loads(names) if names.startswith('["') else names.split(",")
+        return names

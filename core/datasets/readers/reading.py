@@ -1,0 +1,103 @@
+"""What every way of reading a column of text offers, and the two simplest ways."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+
+import duckdb
+
+from core.sql.quoting import string
+from core.sql.sandbox import Connection
+
+SPACE = " \t\u00a0"
+
+
+class Reading(ABC):
+    """Follows a column's values, and learns the type that holds them all."""
+
+    noun: str
+    plain = True  # DuckDB's own cast reads every value so far correctly
+
+    @property
+    @abstractmethod
+    def type(self) -> str: ...
+
+    @abstractmethod
+    def take(self, value: str) -> bool:
+        """Learn from one value, and say whether it fits."""
+
+    def familiar(self) -> str:
+        """A pattern for values that fit and would teach nothing new."""
+        return ""
+
+    def guard(self, field: str) -> str | None:
+        """SQL that is true only of plain values that change neither the type nor the notes."""
+        return f"regexp_full_match({field}, {string(self.familiar())})"
+
+    def canonical(self, value: str) -> str:
+        """A value that fits, spelled for DuckDB's cast."""
+        return value
+
+    def doubt(self) -> str | None:
+        """What the values leave open, and the option that settles it."""
+        return None
+
+    def notes(self) -> list[str]:
+        """What was done to the values, each to follow the column's name."""
+        return []
+
+    def first_misfit(self, values: Collection[str]) -> str | None:
+        is_familiar = re.compile(self.familiar()).fullmatch
+        for value in values:
+            if not is_familiar(value):
+                bare = value.strip(SPACE)
+                if not self.take(bare):
+                    return value
+                self.plain &= bare == value
+                is_familiar = re.compile(self.familiar()).fullmatch
+        return None
+
+
+class Booleans(Reading):
+    noun = "true or false"
+    type = "BOOLEAN"
+    WORDS = ("true", "false")
+
+    def __init__(self, *, declared: bool) -> None:
+        self._words = self.WORDS + (("t", "f", "yes", "no", "y", "n", "1", "0") if declared else ())
+
+    def take(self, value: str) -> bool:
+        return value.lower() in self._words
+
+    def guard(self, field: str) -> str:
+        return f"lower({field}) IN ({', '.join(map(string, self._words))})"
+
+
+class Casts(Reading):
+    """A type that only a dataset can ask for, such as UUID: DuckDB judges the values."""
+
+    def __init__(self, connection: Connection, declared: str) -> None:
+        self.noun = f"a {declared}"
+        self._connection = connection
+        self._type = str(duckdb.sqltype(declared))
+
+    @property
+    def type(self) -> str:
+        return self._type
+
+    def take(self, value: str) -> bool:
+        # A cast to TIME would drop a date, an offset or nanoseconds in silence.
+        return self._type != "TIME" or bool(re.fullmatch(r"[\d:]+(\.\d{1,6}0*)?", value))
+
+    def guard(self, field: str) -> None:
+        return None
+
+    def first_misfit(self, values: Collection[str]) -> str | None:
+        [(misfit,)] = self._connection.execute(
+            "SELECT first(value) FROM unnest(?::VARCHAR[]) AS given(value)"
+            f" WHERE try_cast(value AS {self._type}) IS NULL",
+            [[value.strip(SPACE) for value in values]],
+        ).fetchall()
+        return super().first_misfit(values) or next(
+            (value for value in values if value.strip(SPACE) == misfit), None
+        )
