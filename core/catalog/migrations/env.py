@@ -1,0 +1,24 @@
+"""Alembic's entry point. The catalog passes in its own connection and transaction."""
+
+from typing import Any, Literal
+
+from alembic import context
+from sqlalchemy import Enum, TypeDecorator
+
+from core.catalog.tables import Dataset
+
+
+def _plain_type(kind: str, item: Any, _context: object) -> str | Literal[False]:
+    """A migration must not import today's code, so types are written as what they store."""
+    if kind == "type" and isinstance(item, TypeDecorator):
+        return f"sa.{item.impl_instance!r}"
+    return f"sa.String({item.length})" if kind == "type" and isinstance(item, Enum) else False
+
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    target_metadata=Dataset.metadata,
+    render_as_batch=True,
+    render_item=_plain_type,
+)
+context.run_migrations()

@@ -1,0 +1,80 @@
+"""Finding datasets by name, and the files of their versions."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import bindparam
+from sqlmodel import Session, col, or_, select
+
+from core.catalog.database import Catalog
+from core.catalog.tables import Dataset, DatasetFile
+from core.datasets.table import DataFile, Table
+from core.errors import Refusal, did_you_mean
+from core.sql.columns import Column
+
+ALL_DATASETS = select(Dataset).where(col(Dataset.deleted_at).is_(None))
+_BY_NAME = ALL_DATASETS.where(Dataset.name == bindparam("name"))
+_FILES = select(DatasetFile.name, DatasetFile.description).where(
+    DatasetFile.dataset_id == bindparam("dataset")
+)
+_ADDED_BETWEEN = _FILES.where(
+    col(DatasetFile.added_in).between(bindparam("after") + 1, bindparam("version")),
+    or_(col(DatasetFile.removed_in).is_(None), col(DatasetFile.removed_in) > bindparam("version")),
+).order_by(col(DatasetFile.added_in), col(DatasetFile.id))
+_REMOVED_BETWEEN = _FILES.where(
+    col(DatasetFile.removed_in).between(bindparam("after") + 1, bindparam("version"))
+)
+
+
+class DatasetNotFound(Refusal):
+    """No dataset has that name."""
+
+    status = 404
+
+
+def find_dataset(session: Session, name: str) -> Dataset | None:
+    return session.exec(_BY_NAME, params={"name": name}).first()
+
+
+def require_dataset(session: Session, name: str) -> Dataset:
+    if dataset := find_dataset(session, name):
+        return dataset
+    names = (dataset.name for dataset in session.exec(ALL_DATASETS))
+    raise DatasetNotFound(f"There is no dataset `{name}`.", hint=did_you_mean(name, names))
+
+
+def require_datasets(session: Session, names: Iterable[str]) -> dict[str, Dataset]:
+    return {name: require_dataset(session, name) for name in dict.fromkeys(names)}
+
+
+def layout_of(dataset: Dataset) -> Table:
+    """The columns and partitioning, without files."""
+    return Table(tuple(Column(**each) for each in dataset.columns), tuple(dataset.partition_by))
+
+
+def live_files(session: Session, dataset: Dataset) -> tuple[DataFile, ...]:
+    """The current files as this session sees them, which a write must use to replace them all."""
+    live = _FILES.where(col(DatasetFile.removed_in).is_(None))
+    found = session.exec(live, params={"dataset": dataset.id})
+    return tuple(DataFile.model_validate_json(description) for _, description in found)
+
+
+class Snapshots:
+    """The files of a committed version. Catching up costs only what has changed since."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._newest: dict[int, tuple[int, dict[str, DataFile]]] = {}
+
+    def table(self, dataset: Dataset) -> Table:
+        known, files = self._newest.get(dataset.id, (0, {}))
+        if known != dataset.version:
+            after, files = (known, dict(files)) if known < dataset.version else (0, {})
+            span = {"dataset": dataset.id, "after": after, "version": dataset.version}
+            with self._catalog.read() as session:
+                for name, _ in session.exec(_REMOVED_BETWEEN, params=span) if after else ():
+                    files.pop(name, None)
+                for name, description in session.exec(_ADDED_BETWEEN, params=span):
+                    files[name] = DataFile.model_validate_json(description)
+            if known < dataset.version:
+                self._newest[dataset.id] = (dataset.version, files)
+        return layout_of(dataset).holding(files.values())

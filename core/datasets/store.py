@@ -1,0 +1,208 @@
+"""The folder of immutable Parquet files. A file means nothing until the catalog lists it."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from core.datasets.pruning import has_ordering
+from core.datasets.table import DataFile, Origin, Table, canonical
+from core.errors import LimitExceeded, listed
+from core.sql.columns import INTEGERS, Column, UnsupportedType, find_column, fold
+from core.sql.placeholders import Value
+from core.sql.quoting import identifier, identifiers, string
+from core.sql.sandbox import Connection
+
+MAX_PARTITIONS_PER_WRITE = 10_000
+FILE_COLUMN = "__sluicegate_file"
+_RANGED_COLUMNS = 32
+_RANGE_CHARACTERS = 64
+_UNORDERED_PARTITION_TYPES = ("BOOLEAN", "UUID", "TIMESTAMP WITH TIME ZONE")
+
+
+class Store:
+    def __init__(self, folder: Path, scratch: Path) -> None:
+        self.folder = folder
+        self.scratch = scratch
+
+    def scan(self, table: Table, *, with_file_path: bool = False) -> str:
+        """A query for the table's rows, typed as the catalog says, whatever each file holds."""
+        if not table.files:
+            nulls = (
+                f"CAST(NULL AS {each.type}) AS {identifier(each.name)}" for each in table.columns
+            )
+            return f"SELECT {', '.join(nulls)} LIMIT 0"
+        paths = ", ".join(string(self.path(file.name)) for file in table.files)
+        schema = ", ".join(
+            f"{string(each.name)}: {{name: {string(each.name)}, type: {string(each.type)}, "
+            "default_value: NULL}"
+            for each in table.columns
+        )
+        extra = f", filename = '{FILE_COLUMN}'" if with_file_path else ""
+        return (
+            f"SELECT * FROM read_parquet([{paths}], schema = MAP {{{schema}}}, "
+            f"hive_partitioning = false{extra})"
+        )
+
+    def path(self, name: str) -> str:
+        return f"{self.folder}{os.sep}{name}"
+
+    def write(
+        self, connection: Connection, select: str, layout: Table, origin: Origin | None = None
+    ) -> Table:
+        """Writes the rows durably, in files that each hold one partition."""
+        keys = partition_columns(layout.columns, layout.partition_by)
+        with self.draft() as draft:
+            [whole] = _copy(connection, select, draft)
+            if not whole["count"]:
+                return layout.holding([])
+            values = _only_partition(whole, keys)
+            if values is not None:
+                return layout.holding(self._keep([(whole, values)], layout, origin))
+            with self.draft() as folder:
+                parts = _split(connection, draft, keys, folder)
+                return layout.holding(self._keep(parts, layout, origin))
+
+    def has(self, files: Iterable[DataFile]) -> bool:
+        return all((self.folder / file.name).exists() for file in files)
+
+    def discard(self, names: Iterable[str]) -> None:
+        for name in names:
+            (self.folder / name).unlink(missing_ok=True)
+
+    @contextmanager
+    def draft(self) -> Iterator[Path]:
+        """A path for a temporary file or folder that SQL may use."""
+        path = self.scratch / uuid4().hex
+        try:
+            yield path
+        finally:
+            if path.is_dir():
+                shutil.rmtree(path)
+            path.unlink(missing_ok=True)
+
+    def _keep(
+        self,
+        parts: Sequence[tuple[dict[str, Any], dict[str, Value]]],
+        layout: Table,
+        origin: Origin | None,
+    ) -> list[DataFile]:
+        files = [_describe(written, values, layout, origin) for written, values in parts]
+        for (written, _), file in zip(parts, files, strict=True):
+            _sync(written["filename"])
+            Path(written["filename"]).replace(self.folder / file.name)
+        _sync(self.folder)
+        return files
+
+
+def partition_columns(columns: Sequence[Column], names: Iterable[str]) -> list[Column]:
+    keys = [find_column(columns, name, "to partition by") for name in names]
+    for key in keys:
+        if not has_ordering(key.type) and key.type not in _UNORDERED_PARTITION_TYPES:
+            raise UnsupportedType(
+                f"`{key.name}` holds {key.type}, which cannot name a partition.",
+                hint="Partition by a date, a whole number or text.",
+            )
+    return list(dict.fromkeys(keys))
+
+
+def _copy(connection: Connection, select: str, to: Path, options: str = "") -> list[dict[str, Any]]:
+    connection.execute(
+        f"COPY ({select}) TO {string(str(to))} (FORMAT parquet, RETURN_STATS{options})"
+    )
+    fields = [field[0] for field in connection.description]
+    return [dict(zip(fields, row, strict=True)) for row in connection.fetchall()]
+
+
+def _only_partition(written: dict[str, Any], keys: Sequence[Column]) -> dict[str, Value] | None:
+    values: dict[str, Value] = {}
+    for key in keys:
+        bounds = _range(written, key)
+        if bounds is None or bounds[0] != bounds[1] or bounds[2]:
+            return None
+        values[key.name] = int(bounds[0]) if key.type in INTEGERS else bounds[0]
+    return values
+
+
+def _split(
+    connection: Connection, whole: Path, keys: Sequence[Column], folder: Path
+) -> list[tuple[dict[str, Any], dict[str, Value]]]:
+    """Folders are named by a number, since a path cannot tell NULL from 'NULL' or hold `a/b`."""
+    names = [key.name for key in keys]
+    rows = f"read_parquet({string(str(whole))}, hive_partitioning = false)"
+    connection.execute(
+        f"""CREATE OR REPLACE TEMP TABLE "partition numbers" AS
+            SELECT *, row_number() OVER () AS {FILE_COLUMN}
+            FROM (SELECT DISTINCT {identifiers(names)} FROM {rows}
+                  LIMIT {MAX_PARTITIONS_PER_WRITE + 1})"""
+    )
+    cells = ", ".join(
+        identifier(key.name) + ("" if key.type in (*INTEGERS, "BOOLEAN") else "::VARCHAR")
+        for key in keys
+    )
+    found = connection.execute(f'SELECT {FILE_COLUMN}, {cells} FROM "partition numbers"').fetchall()
+    if len(found) > MAX_PARTITIONS_PER_WRITE:
+        raise LimitExceeded(
+            f"Partitioning by {listed(names)} gives more than {MAX_PARTITIONS_PER_WRITE:,} "
+            "partitions in one write.",
+            hint="Partition by something coarser, such as a day or a month.",
+        )
+    values = {str(number): dict(zip(names, row, strict=True)) for number, *row in found}
+    numbered = f"""SELECT a.*, b.{FILE_COLUMN}
+                   FROM {rows} a JOIN "partition numbers" b ON {same_keys(names)}"""
+    parts = _copy(connection, numbered, folder, f", PARTITION_BY ({FILE_COLUMN})")
+    return [(part, values[part["partition_keys"][FILE_COLUMN]]) for part in parts]
+
+
+def same_keys(names: Iterable[str]) -> str:
+    """The join condition of tables `a` and `b`, in which NULL matches NULL."""
+    return " AND ".join(f"a.{key} IS NOT DISTINCT FROM b.{key}" for key in map(identifier, names))
+
+
+def _describe(
+    written: dict[str, Any], values: dict[str, Value], layout: Table, origin: Origin | None
+) -> DataFile:
+    ranged = [
+        column
+        for at, column in enumerate(layout.columns)
+        if at < _RANGED_COLUMNS or column.name in values
+    ]
+    return DataFile(
+        name=f"{uuid4().hex}.parquet",
+        rows=written["count"],
+        size=written["file_size_bytes"],
+        partition=canonical(values),
+        ranges={fold(each.name): found for each in ranged if (found := _range(written, each))},
+        null_columns=tuple(
+            column.name
+            for column in layout.columns
+            if _statistics(written, column).get("null_count") == str(written["count"])
+        ),
+        origin=origin,
+    )
+
+
+def _statistics(written: dict[str, Any], column: Column) -> dict[str, str]:
+    found: dict[str, str] = written["column_statistics"].get(identifier(column.name), {})
+    return found
+
+
+def _range(written: dict[str, Any], column: Column) -> tuple[str, str, bool] | None:
+    found = _statistics(written, column)
+    exact = found.get("min_is_exact") == found.get("max_is_exact") == "true"
+    if not exact or not has_ordering(column.type):
+        return None
+    if max(len(found["min"]), len(found["max"])) > _RANGE_CHARACTERS:
+        return None
+    return found["min"], found["max"], found.get("null_count") != "0"
+
+
+def _sync(path: Path | str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,87 @@
+"""Publishing a write as a dataset's next version."""
+
+from enum import StrEnum
+
+from sqlalchemy import bindparam, insert, update
+from sqlmodel import col
+
+from core.alerts.log import AlertKind, close_alert
+from core.catalog.database import Transaction
+from core.catalog.tables import Dataset, DatasetFile, DatasetVersion, now
+from core.datasets.table import Write
+from core.events import Topic
+
+_ADD_VERSION = insert(DatasetVersion)
+_ADD_FILE = insert(DatasetFile)
+_REMOVE_FILE = (
+    update(DatasetFile)
+    .where(col(DatasetFile.name) == bindparam("file"))
+    .values(removed_in=bindparam("version"))
+)
+
+
+class Action(StrEnum):
+    APPEND = "append"
+    OVERWRITE = "overwrite"
+    UPSERT = "upsert"
+    COMPACT = "compact"
+
+
+def new_dataset(transaction: Transaction, name: str, tier: str) -> Dataset:
+    dataset = Dataset(name=name, tier=tier, columns=[], partition_by=[], updated_by="")
+    transaction.add(dataset)
+    transaction.flush()
+    return dataset
+
+
+def publish(
+    transaction: Transaction,
+    dataset: Dataset,
+    write: Write,
+    action: Action,
+    run_id: int | None = None,
+) -> None:
+    """The write's files must be on disk already. Readers see all of it, or none."""
+    dataset.version += 1
+    dataset.rows += write.added.rows - sum(file.rows for file in write.removed)
+    columns = [column.model_dump() for column in write.added.columns]
+    partition_by = list(write.added.partition_by)
+    layout = None
+    if (columns, partition_by) != (dataset.columns, dataset.partition_by):
+        dataset.columns, dataset.partition_by = columns, partition_by
+        dataset.schema_version = dataset.version
+        layout = {"columns": columns, "partition_by": partition_by}
+    if action != Action.COMPACT:
+        dataset.updated_at, dataset.updated_by = now(), transaction.actor
+        if dataset.overdue_since:
+            dataset.overdue_since = None
+            close_alert(transaction, AlertKind.OVERDUE, dataset.name)
+
+    connection = transaction.connection()
+    version = {
+        "dataset_id": dataset.id,
+        "number": dataset.version,
+        "action": action,
+        "rows": dataset.rows,
+        "layout": layout,
+        "written_at": now(),
+        "written_by": transaction.actor,
+        "run_id": run_id,
+    }
+    connection.execute(_ADD_VERSION, version)
+    if write.removed:
+        removals = [{"file": file.name, "version": dataset.version} for file in write.removed]
+        connection.execute(_REMOVE_FILE, removals)
+    if write.added.files:
+        additions = [
+            {
+                "dataset_id": dataset.id,
+                "name": file.name,
+                "added_in": dataset.version,
+                "partition": file.partition,
+                "description": file.model_dump_json(),
+            }
+            for file in write.added.files
+        ]
+        connection.execute(_ADD_FILE, additions)
+    transaction.announce(Topic.WORKSPACE_CHANGED)

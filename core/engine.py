@@ -1,0 +1,101 @@
+"""Opening a workspace: its folder, its catalog, and the threads that work in the background."""
+
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+
+from filelock import FileLock, Timeout
+
+from core.alerts.delivery import Courier
+from core.alerts.overdue import flag_overdue
+from core.catalog.database import Catalog
+from core.datasets.lookup import Snapshots
+from core.datasets.store import Store
+from core.errors import Refusal
+from core.events import Events
+from core.pipelines.triggers import start_scheduled_runs
+from core.runs.runner import Runner
+from core.settings import EngineSettings
+from core.sql.sandbox import Pool, machine_memory_bytes
+from core.sql.statement import warm_up
+from core.sweep import Sweeper
+from core.timer import timer
+from core.vault import Vault
+from core.workspace import Workspace
+
+_INTERACTIVE_SLOTS = 4
+_INTERACTIVE_SHARE = 0.25
+
+
+class DataFolderInUse(Refusal):
+    """Another Sluicegate server has this data folder open."""
+
+
+class CatalogMissing(Refusal):
+    """The data folder holds dataset files but no catalog. Restore `catalog.db` beside them."""
+
+
+@contextmanager
+def open_workspace(settings: EngineSettings) -> Iterator[Workspace]:
+    """The workspace with nothing running in it."""
+    root = settings.data.expanduser().resolve()
+    root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    files, scratch = root / "parquet", root / ".sluicegate-scratch"
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(root / "server.lock", timeout=0, thread_local=False))
+        except Timeout as error:
+            raise DataFolderInUse(f"Another Sluicegate server has {root} open.") from error
+        # With an empty catalog, the sweep would take every file for an orphan.
+        if not (root / "catalog.db").exists() and any(files.glob("*.parquet")):
+            raise CatalogMissing
+        shutil.rmtree(scratch, ignore_errors=True)
+        for folder in (files, scratch):
+            folder.mkdir(mode=0o700, exist_ok=True)
+        memory = settings.memory_mb * 10**6 if settings.memory_mb else machine_memory_bytes()
+
+        def pool(size: int, share: float, seconds: float) -> Pool:
+            each = int(memory * share / size)
+            opened = Pool(
+                size=size,
+                memory_bytes=each,
+                seconds=seconds,
+                folders=[files, scratch],
+                spill=scratch,
+            )
+            return stack.enter_context(closing(opened))
+
+        events = Events()
+        catalog = stack.enter_context(closing(Catalog(root / "catalog.db", events)))
+        yield Workspace(
+            settings=settings,
+            events=events,
+            catalog=catalog,
+            vault=Vault(root / "secret.key"),
+            store=Store(files, scratch),
+            snapshots=Snapshots(catalog),
+            interactive=pool(_INTERACTIVE_SLOTS, _INTERACTIVE_SHARE, settings.query_seconds),
+            # One more than the runs can take, so that an upload or a dry run gets its turn.
+            heavy=pool(settings.parallel_runs + 1, 1 - _INTERACTIVE_SHARE, settings.run_seconds),
+        )
+
+
+@contextmanager
+def working(workspace: Workspace) -> Iterator[None]:
+    """Executes runs, schedules, alerts and sweeps for as long as the block lasts."""
+    duties = (
+        partial(start_scheduled_runs, workspace.catalog),
+        partial(flag_overdue, workspace.catalog),
+        Courier(workspace).send_due,
+        Sweeper(workspace).sweep_due,
+    )
+    with ExitStack() as stack:
+        warming = threading.Thread(target=warm_up, name="warm-up")
+        warming.start()
+        stack.callback(warming.join)
+        stack.enter_context(Runner(workspace).running())
+        for duty in duties:
+            stack.enter_context(timer(workspace.events, duty))
+        yield

@@ -1,0 +1,50 @@
+"""Tells whoever is waiting that a transaction changed something."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class Topic(Enum):
+    RUN_QUEUED = auto()
+    RUN_ENDED = auto()
+    TIMERS_CHANGED = auto()
+    WORKSPACE_CHANGED = auto()
+
+
+@dataclass(frozen=True)
+class Event:
+    topic: Topic
+    id: int | None = None
+
+
+class Events:
+    def __init__(self) -> None:
+        self._listeners: list[Callable[[Event], None]] = []
+
+    def publish(self, event: Event) -> None:
+        for listener in tuple(self._listeners):
+            listener(event)
+
+    @contextmanager
+    def listening(self, listener: Callable[[Event], None]) -> Iterator[None]:
+        """The listener is called on the committing thread, so it must be quick."""
+        self._listeners.append(listener)
+        try:
+            yield
+        finally:
+            self._listeners.remove(listener)
+
+    @contextmanager
+    def signal(self, *wanted: Event) -> Iterator[asyncio.Event]:
+        """A flag on the running event loop that is set by any of the wanted events."""
+        loop, flag = asyncio.get_running_loop(), asyncio.Event()
+
+        def listener(event: Event) -> None:
+            if event in wanted and not loop.is_closed():
+                loop.call_soon_threadsafe(flag.set)
+
+        with self.listening(listener):
+            yield flag

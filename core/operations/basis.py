@@ -1,0 +1,70 @@
+"""What a plan relies on, and the check that none of it has moved."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from pydantic import BaseModel
+from sqlmodel import Session
+
+from core.catalog.tables import Dataset, Pipeline
+from core.datasets.lookup import find_dataset
+from core.errors import Refusal
+from core.pipelines.lookup import find_pipeline
+
+
+class Stale(Refusal):
+    """Something that the change relied on has changed since, so nothing was done."""
+
+    status = 409
+
+
+class Reliance(BaseModel, frozen=True):
+    """An id and a revision, both None where the plan relies on the name being free."""
+
+    on: Literal["pipeline", "schema", "data"]
+    name: str
+    id: int | None = None
+    revision: int | None = None
+
+
+def on_pipeline(pipeline: Pipeline) -> Reliance:
+    return Reliance(on="pipeline", name=pipeline.name, id=pipeline.id, revision=pipeline.revision)
+
+
+def on_schema(dataset: Dataset) -> Reliance:
+    return Reliance(on="schema", name=dataset.name, id=dataset.id, revision=dataset.schema_version)
+
+
+def on_data(dataset: Dataset) -> Reliance:
+    return Reliance(on="data", name=dataset.name, id=dataset.id, revision=dataset.version)
+
+
+def check_basis(session: Session, basis: Iterable[Reliance]) -> None:
+    if moved := [change for reliance in basis if (change := _what_moved(session, reliance))]:
+        raise Stale(
+            f"{' '.join(dict.fromkeys(moved))} Nothing was changed.",
+            hint="Look at how things stand now, and ask again.",
+        )
+
+
+def _what_moved(session: Session, relied: Reliance) -> str | None:
+    current, cause = Reliance(on=relied.on, name=relied.name), ""
+    if relied.on == "pipeline":
+        if pipeline := find_pipeline(session, relied.name):
+            current, cause = on_pipeline(pipeline), pipeline.last_change
+    elif dataset := find_dataset(session, relied.name):
+        current = on_schema(dataset) if relied.on == "schema" else on_data(dataset)
+        part = (
+            "changed its columns" if relied.on == "schema" else f"wrote version {dataset.version}"
+        )
+        cause = f"{dataset.updated_by} {part}"
+    subject = f"{'Pipeline' if relied.on == 'pipeline' else 'Dataset'} `{relied.name}`"
+    if current == relied:
+        return None
+    if current.id is None:
+        return f"{subject} was deleted in the meantime."
+    if relied.id is None:
+        return f"{subject} was created in the meantime."
+    if current.id != relied.id:
+        return f"{subject} was deleted and created again in the meantime."
+    return f"{subject} changed in the meantime: {cause}."

@@ -1,0 +1,143 @@
+"""An operation is defined once. Routes, tools, commands and the reference derive from it."""
+
+import asyncio
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Self, get_type_hints
+
+from pydantic import BaseModel, ValidationError
+
+from core.catalog.database import Transaction, writes_forbidden
+from core.catalog.tables import AuditEntry
+from core.errors import Forbidden, InvalidArguments, Refusal
+from core.events import Topic
+from core.operations.basis import check_basis
+from core.operations.plan import Plan
+from core.workspace import Workspace
+
+
+class Door(StrEnum):
+    PERSON = "person"  # someone signed in, on the page or through the API
+    CHAT = "chat"  # the model, or a slash command
+    AGENT = "agent"  # a write key
+    READ_ONLY_AGENT = "read-only agent"
+
+
+@dataclass(frozen=True)
+class Caller:
+    user_id: int
+    name: str
+    door: Door
+
+
+@dataclass(frozen=True)
+class Context:
+    workspace: Workspace
+    caller: Caller
+
+    @property
+    def makes_card(self) -> bool:
+        """Whether a person will judge the plan, so that its consequences are worth computing."""
+        return self.caller.door == Door.CHAT
+
+
+Function = Callable[[Context, Any], Any]
+
+
+@dataclass(frozen=True)
+class Operation:
+    function: Function
+    name: str
+    description: str
+    arguments: type[BaseModel]
+    returns: Any
+    doors: frozenset[Door]
+
+    @classmethod
+    def of(cls, function: Function, *doors: Door) -> Self:
+        _, arguments, returns = get_type_hints(function).values()
+        description = " ".join((function.__doc__ or "").split())
+        opened = frozenset({Door.PERSON, *doors})
+        return cls(function, function.__name__, description, arguments, returns, opened)
+
+    @property
+    def result(self) -> type[BaseModel]:
+        result: type[BaseModel] = self.returns
+        return result
+
+    def admit(self, caller: Caller) -> None:
+        if caller.door not in self.doors:
+            asker = "Chat" if caller.door == Door.CHAT else "This key"
+            raise Forbidden(f"{asker} cannot use `{self.name}`.", hint="A signed-in person can.")
+
+    def parse(self, arguments: str | bytes | dict[str, Any]) -> BaseModel:
+        try:
+            if isinstance(arguments, dict):
+                return self.arguments.model_validate(arguments)
+            return self.arguments.model_validate_json(arguments.strip() or "{}")
+        except ValidationError as error:
+            raise InvalidArguments.explaining(error) from error
+
+    async def look(self, context: Context, arguments: BaseModel) -> Any:
+        """A read's result, or a change's plan. The catalog refuses any write from in here."""
+        self.admit(context.caller)
+        with writes_forbidden():
+            if inspect.iscoroutinefunction(self.function):
+                return await self.function(context, arguments)
+            return await asyncio.to_thread(self.function, context, arguments)
+
+    async def perform(self, context: Context, arguments: BaseModel) -> BaseModel:
+        result: BaseModel = await self.look(context, arguments)
+        return result
+
+
+class Change(Operation):
+    """Its function is the first half, which returns a Plan. The plan's effect is the second."""
+
+    @property
+    def result(self) -> type[BaseModel]:
+        effect = self.returns.model_fields["effect"].annotation
+        result: type[BaseModel] = get_type_hints(effect.apply)["return"]
+        return result
+
+    def load_plan(self, stored: str) -> Plan[Any]:
+        plan: Plan[Any] = self.returns.model_validate_json(stored)
+        return plan
+
+    def apply(self, transaction: Transaction, plan: Plan[Any], door: Door) -> BaseModel:
+        check_basis(transaction, plan.basis)
+        result: BaseModel = plan.effect.apply(transaction)
+        summary = plan.preview.summary
+        transaction.add(
+            AuditEntry(actor=transaction.actor, door=door, operation=self.name, summary=summary)
+        )
+        transaction.announce(Topic.WORKSPACE_CHANGED)
+        return result
+
+    async def perform(self, context: Context, arguments: BaseModel) -> BaseModel:
+        return await asyncio.to_thread(self.plan_and_apply, context, arguments)
+
+    def plan_and_apply(self, context: Context, arguments: BaseModel) -> BaseModel:
+        self.admit(context.caller)
+        if context.caller.door == Door.CHAT:
+            raise Forbidden("A change from chat needs a confirmation.")
+        with writes_forbidden():
+            plan = self.function(context, arguments)
+        try:
+            with context.workspace.catalog.write(context.caller.name) as transaction:
+                return self.apply(transaction, plan, context.caller.door)
+        except Refusal:
+            context.workspace.store.discard(plan.effect.kept_files())
+            raise
+
+
+def read(*, chat: bool, agents: bool) -> Callable[[Function], Operation]:
+    doors = [Door.CHAT] * chat + [Door.AGENT, Door.READ_ONLY_AGENT] * agents
+    return lambda function: Operation.of(function, *doors)
+
+
+def change(*, chat: bool, agents: bool) -> Callable[[Function], Change]:
+    doors = [Door.CHAT] * chat + [Door.AGENT] * agents
+    return lambda function: Change.of(function, *doors)

@@ -1,0 +1,83 @@
+"""Sources that give only their new rows, by a cursor for each source and partition."""
+
+from collections.abc import Iterable
+
+from sqlmodel import Session, col, delete, select
+
+from core.catalog.database import Transaction
+from core.catalog.tables import Cursor, Dataset, DatasetFile, DatasetVersion
+from core.datasets.table import DataFile, Table, parse_values
+from core.datasets.versions import Action
+from core.errors import Refusal
+from core.pipelines.definition import Source
+from core.pipelines.mapping import partition_values
+from core.sql.placeholders import Values, as_text
+
+
+class SourceNotAppendOnly(Refusal):
+    """Rows that the pipeline had already consumed were replaced or removed in its source."""
+
+    status = 409
+
+
+def unread_rows(
+    session: Session,
+    pipeline_id: int,
+    source: Source,
+    dataset: Dataset,
+    whole: Table,
+    values: Values,
+    from_start: bool,
+) -> tuple[Table, list[Cursor]]:
+    """The unread files of the partitions that these values stand for, and the cursors after."""
+
+    def in_scope(partition: str) -> bool:
+        given = partition_values(source.run_mapping, parse_values(partition))
+        return all(
+            as_text(given.get(name, value)) == as_text(value) for name, value in values.items()
+        )
+
+    ours = (Cursor.pipeline_id == pipeline_id, Cursor.dataset_id == dataset.id)
+    started = set(session.exec(select(Cursor.partition).where(*ours)))
+    skipped = set() if from_start else started
+    files = [file for file in whole.files if file.partition not in skipped]
+
+    def changed_since_cursor(version: int | None) -> Iterable[DataFile]:
+        # Compaction only moves rows, so the files that first brought them are the ones to read.
+        changed = (
+            select(DatasetFile.description)
+            .where(*ours, DatasetFile.dataset_id == dataset.id)
+            .where(DatasetFile.partition == Cursor.partition, col(version) > Cursor.version)
+            .where(DatasetVersion.dataset_id == dataset.id, DatasetVersion.number == version)
+            .where(
+                DatasetVersion.number <= dataset.version, DatasetVersion.action != Action.COMPACT
+            )
+            .order_by(col(DatasetFile.id))
+        )
+        return map(DataFile.model_validate_json, session.exec(changed))
+
+    if skipped:
+        if any(in_scope(file.partition) for file in changed_since_cursor(DatasetFile.removed_in)):
+            raise SourceNotAppendOnly(
+                f"`{dataset.name}` gives only its new rows, but rows in it were replaced.",
+                hint="A person can start a run with `rebuild`, which reads it from the start.",
+            )
+        files += changed_since_cursor(DatasetFile.added_in)
+    partitions = {file.partition for file in files} | (started - skipped)
+    consumed = set(filter(in_scope, partitions))
+    cursors = [
+        Cursor(
+            pipeline_id=pipeline_id, dataset_id=dataset.id, partition=each, version=dataset.version
+        )
+        for each in consumed
+    ]
+    return whole.holding(file for file in files if file.partition in consumed), cursors
+
+
+def forget_cursors(transaction: Transaction, pipeline_id: int, keeping: Iterable[str]) -> None:
+    kept = select(Dataset.id).where(col(Dataset.name).in_(list(keeping)))
+    transaction.exec(
+        delete(Cursor).where(
+            col(Cursor.pipeline_id) == pipeline_id, col(Cursor.dataset_id).not_in(kept)
+        )
+    )

@@ -1,0 +1,106 @@
+"""A deploy's dry run: the first run's job, with nothing published."""
+
+from dataclasses import dataclass, field
+
+from core.datasets.merge import DuplicateKeys, OutsidePredicate, row_difference
+from core.datasets.schema import SchemaMismatch
+from core.datasets.store import Store
+from core.datasets.table import Table, Write
+from core.datasets.views import define_macros
+from core.errors import Problem, Refusal, counted
+from core.operations.plan import SAMPLE_ROWS
+from core.runs.job import FirstRun, Job, discarded_on_failure
+from core.sql.columns import find_column
+from core.sql.results import Rows, fetch
+from core.sql.sandbox import Connection
+
+
+@dataclass
+class Findings:
+    result: Table
+    first_run: FirstRun = field(default_factory=FirstRun)
+    warnings: list[Problem] = field(default_factory=list)
+    will_fail: bool = False
+    sample: Rows | None = None
+    rows_added: int = 0
+    rows_removed: int = 0
+
+
+def dry_run(
+    connection: Connection, store: Store, job: Job, *, for_card: bool, keep: bool
+) -> Findings:
+    """Failing SQL and failed checks refuse the deploy. A result that does not fit only warns."""
+    layout, misfit = job.open(connection, store), None
+    _bind_destination(connection, store, job, layout)
+    try:
+        layout = job.fit(layout)
+    except SchemaMismatch as mismatch:
+        misfit = mismatch
+    result = job.compute(connection, store, layout)
+    findings, shown = Findings(result), {}
+    with discarded_on_failure(store, result):
+        if misfit:
+            _foresee_failure(findings, misfit)
+        elif for_card or job.checks:
+            shown = _try_write(connection, store, job, findings, for_card)
+        if for_card:
+            findings.sample = fetch(connection, store.scan(result), SAMPLE_ROWS)
+    keep = keep and not findings.will_fail and job.program.repeatable
+    if not keep:
+        store.discard(file.name for file in result.files)
+    findings.first_run = FirstRun(
+        result=result if keep else None,
+        fingerprint=job.fingerprint,
+        warnings_shown=list(shown) if for_card else None,
+    )
+    return findings
+
+
+def _bind_destination(connection: Connection, store: Store, job: Job, layout: Table) -> None:
+    for key in job.destination.keys:
+        find_column(layout.columns, key, "to upsert by")
+    if job.predicate:
+        define_macros(connection, job.predicate.functions)
+        connection.sql(f"FROM ({store.scan(layout)}) WHERE {job.predicate.sql}")
+
+
+def _try_write(
+    connection: Connection, store: Store, job: Job, findings: Findings, count_rows: bool
+) -> dict[str, Problem]:
+    result = findings.result
+    try:
+        write = job.merge(connection, store, result)
+    except (OutsidePredicate, DuplicateKeys) as refusal:
+        _foresee_failure(findings, refusal)
+        return {}
+    warnings = job.warnings(result, write)
+    findings.warnings += warnings.values()
+    try:
+        if count_rows:
+            before = job.current or result.holding([])
+            findings.rows_added, findings.rows_removed = row_difference(
+                connection, store, write, before
+            )
+            if job.destination.mode == "append":
+                findings.warnings += _already_there(connection, store, result, before)
+    finally:
+        store.discard(
+            {file.name for file in write.added.files} - {file.name for file in result.files}
+        )
+    return warnings
+
+
+def _already_there(
+    connection: Connection, store: Store, result: Table, before: Table
+) -> list[Problem]:
+    new, _ = row_difference(connection, store, Write(result, before.files), before)
+    if new == result.rows:
+        return []
+    message = f"{counted(result.rows - new, 'row')} in the destination will be appended again."
+    return [Problem(code="APPENDS_DUPLICATES", message=message)]
+
+
+def _foresee_failure(findings: Findings, refusal: Refusal) -> None:
+    findings.will_fail = True
+    message = f"The first run will fail and write nothing. {refusal.message}"
+    findings.warnings.append(Problem(code=refusal.code(), message=message, hint=refusal.hint))

@@ -1,0 +1,108 @@
+"""The graph of deployed pipelines: one producer for each dataset, and no cycles."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sqlalchemy import bindparam
+from sqlmodel import Session, col, select
+
+from core.catalog.tables import DeployedSource, Pipeline, PipelineVersion
+from core.errors import Refusal, listed
+from core.pipelines.definition import load_definition
+
+_PRODUCER = select(Pipeline.name).where(Pipeline.produces == bindparam("dataset"))
+_EDGES = select(DeployedSource.dataset, Pipeline.name, Pipeline.produces).join(Pipeline)
+_WORKING = (
+    select(Pipeline.name, PipelineVersion.definition)
+    .join(PipelineVersion)
+    .where(PipelineVersion.number == Pipeline.working_version, col(Pipeline.deleted_at).is_(None))
+)
+
+
+class DatasetHasProducer(Refusal):
+    """A deployed pipeline writes this dataset, and a dataset has one producer."""
+
+    status = 409
+
+
+class DatasetInUse(Refusal):
+    """Pipelines read or write this dataset."""
+
+    status = 409
+
+
+class PipelineCycle(Refusal):
+    """The pipeline would feed its own sources."""
+
+    status = 409
+
+
+class Edge(NamedTuple):
+    source: str
+    pipeline: str
+    destination: str
+
+
+def producer_of(session: Session, dataset: str) -> str | None:
+    return session.exec(_PRODUCER, params={"dataset": dataset}).first()
+
+
+def require_no_producer(session: Session, dataset: str, besides: str | None = None) -> None:
+    if (producer := producer_of(session, dataset)) not in (None, besides):
+        raise DatasetHasProducer(
+            f"`{dataset}` is written by the pipeline `{producer}`.",
+            hint="Write to another dataset, or change or delete that pipeline first.",
+        )
+
+
+def is_planned(session: Session, dataset: str) -> bool:
+    """Whether some pipeline's Working version names this dataset as its destination."""
+    return bool(session.exec(_WORKING.where(PipelineVersion.destination == dataset)).first())
+
+
+def require_unused(session: Session, dataset: str) -> None:
+    users = {edge.pipeline for edge in edges(session) if edge.source == dataset}
+    users |= {
+        name
+        for name, stored in session.exec(_WORKING)
+        if dataset in load_definition(stored).datasets
+    }
+    if producer := producer_of(session, dataset):
+        users.add(producer)
+    if users:
+        raise DatasetInUse(
+            f"`{dataset}` is used by {listed(sorted(users))}.",
+            hint="Delete those pipelines, or take the dataset out of them, first.",
+        )
+
+
+def edges(session: Session) -> list[Edge]:
+    return [Edge(source, name, str(produces)) for source, name, produces in session.exec(_EDGES)]
+
+
+def reachable(graph: Iterable[Edge], dataset: str) -> list[Edge]:
+    """The edges that lead on from a dataset, nearest first."""
+    leaving = defaultdict(list)
+    for edge in graph:
+        leaving[edge.source].append(edge)
+    found, waiting = [], deque([dataset])
+    while waiting:
+        for edge in leaving.pop(waiting.popleft(), []):
+            found.append(edge)
+            waiting.append(edge.destination)
+    return found
+
+
+def downstream_names(session: Session, dataset: str, besides: str) -> list[str]:
+    after = reachable((edge for edge in edges(session) if edge.pipeline != besides), dataset)
+    return list(dict.fromkeys(name for edge in after for name in edge[1:]))
+
+
+def require_no_cycle(session: Session, pipeline: str, sources: list[str], destination: str) -> None:
+    paths = {destination: f"{pipeline} -> {destination}"}
+    others = (edge for edge in edges(session) if edge.pipeline != pipeline)
+    for edge in reachable(others, destination):
+        paths.setdefault(edge.destination, " -> ".join((paths[edge.source], *edge[1:])))
+    if looped := next((source for source in sources if source in paths), None):
+        raise PipelineCycle(f"`{pipeline}` would feed itself: {paths[looped]} -> {pipeline}.")

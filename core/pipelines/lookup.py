@@ -1,0 +1,56 @@
+"""Finding pipelines and their versions."""
+
+from sqlalchemy import bindparam
+from sqlmodel import Session, col, select
+
+from core.catalog.tables import Pipeline, PipelineVersion
+from core.errors import Refusal, did_you_mean
+from core.pipelines.definition import Definition, load_definition
+
+ALL_PIPELINES = select(Pipeline).where(col(Pipeline.deleted_at).is_(None))
+_BY_NAME = ALL_PIPELINES.where(Pipeline.name == bindparam("name"))
+_DEFINITION = select(PipelineVersion.definition).where(
+    PipelineVersion.pipeline_id == bindparam("pipeline"),
+    PipelineVersion.number == bindparam("number"),
+)
+
+
+class PipelineNotFound(Refusal):
+    """No pipeline has that name."""
+
+    status = 404
+
+
+class VersionNotFound(Refusal):
+    """The pipeline has no version of that number."""
+
+    status = 404
+
+
+def find_pipeline(session: Session, name: str) -> Pipeline | None:
+    return session.exec(_BY_NAME, params={"name": name}).first()
+
+
+def require_pipeline(session: Session, name: str) -> Pipeline:
+    if pipeline := find_pipeline(session, name):
+        return pipeline
+    names = (pipeline.name for pipeline in session.exec(ALL_PIPELINES))
+    raise PipelineNotFound(f"There is no pipeline `{name}`.", hint=did_you_mean(name, names))
+
+
+def definition_at(session: Session, pipeline: Pipeline, number: int) -> Definition:
+    if not 1 <= number <= pipeline.working_version:
+        raise VersionNotFound(
+            f"`{pipeline.name}` has versions 1 to {pipeline.working_version}, not {number}."
+        )
+    found = session.exec(_DEFINITION, params={"pipeline": pipeline.id, "number": number})
+    return load_definition(found.one())
+
+
+def working_definition(session: Session, pipeline: Pipeline) -> Definition:
+    return definition_at(session, pipeline, pipeline.working_version)
+
+
+def deployed_definition(session: Session, pipeline: Pipeline) -> Definition | None:
+    number = pipeline.deployed_version
+    return definition_at(session, pipeline, number) if number else None

@@ -1,0 +1,131 @@
+"""What must hold before a pipeline is deployed, or run."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlmodel import Session
+
+from core.catalog.tables import Pipeline
+from core.errors import Refusal, listed
+from core.pipelines.definition import Definition, Destination, Source
+from core.pipelines.graph import require_no_cycle, require_no_producer
+from core.pipelines.lookup import deployed_definition, working_definition
+from core.pipelines.mapping import offered_names
+from core.pipelines.program import STAND_IN, compile_without_values
+from core.pipelines.triggers import unsupplied
+
+
+class NoDestination(Refusal):
+    """Add a destination before running this pipeline"""
+
+    status = 409
+
+
+class PipelineDisabled(Refusal):
+    """Enable this pipeline before running it"""
+
+    status = 409
+
+
+class NotDeployed(Refusal):
+    """Deploy this pipeline before running it"""
+
+    status = 409
+
+
+class UnsatisfiedRunContext(Refusal):
+    """A triggering source, or the schedule, cannot supply a `run.*` value that is used."""
+
+
+class UpsertNeedsKey(Refusal):
+    """An upsert needs `keys`: the columns that identify a row."""
+
+
+class AppendWouldDuplicate(Refusal):
+    """Each trigger would append the whole of a growing source again."""
+
+
+class OverwriteWouldLoseRows(Refusal):
+    """An overwrite would replace earlier rows with only the new ones."""
+
+
+def runnable_definition(session: Session, pipeline: Pipeline) -> Definition:
+    deployed = deployed_definition(session, pipeline)
+    if not (deployed or working_definition(session, pipeline)).destination:
+        raise NoDestination
+    if not pipeline.enabled:
+        raise PipelineDisabled
+    if not deployed:
+        raise NotDeployed
+    return deployed
+
+
+def require_destination(definition: Definition) -> Destination:
+    if not definition.destination:
+        raise NoDestination("Add a destination before deploying this pipeline.")
+    return definition.destination
+
+
+def check_place_in_graph(session: Session, definition: Definition) -> None:
+    destination = require_destination(definition).dataset
+    require_no_cycle(session, definition.name, definition.datasets, destination)
+    require_no_producer(session, destination, besides=definition.name)
+
+
+def source_problem(
+    definition: Definition, source: Source, partition_by: Sequence[str]
+) -> Refusal | None:
+    """Why a source shows WARN. A cursor also needs the values, to know which rows a run took."""
+    missing = unsupplied(definition, source, partition_by)
+    if not missing or not (source.trigger_on_update or source.only_new_rows):
+        return None
+    offered = sorted(offered_names(source.run_mapping, partition_by))
+    switch = "only_new_rows" if source.only_new_rows else "trigger_on_update"
+    return UnsatisfiedRunContext(
+        f"Source `{source.table_name}` cannot satisfy run context: {_missing(missing)}",
+        hint=f"It supplies {listed(offered) if offered else 'no values'}. "
+        f"Change its `run_mapping`, or turn off its `{switch}`.",
+    )
+
+
+def check_triggers(definition: Definition, partitioning: Mapping[str, Sequence[str]]) -> None:
+    """Every run that starts by itself must get its values, and leave the destination right."""
+    destination = require_destination(definition)
+    if destination.mode == "upsert" and not destination.keys:
+        raise UpsertNeedsKey
+    for source in definition.sources:
+        if problem := source_problem(definition, source, partitioning[source.dataset]):
+            raise problem
+        if source.only_new_rows and destination.mode == "overwrite":
+            raise OverwriteWouldLoseRows(
+                f"`{source.table_name}` gives only its new rows, so each overwrite would lose the "
+                "earlier ones.",
+                hint="Use the mode `append` or `upsert`, or turn off `only_new_rows`.",
+            )
+    schedule = definition.schedule
+    if schedule and (missing := sorted(definition.value_names - schedule.run_mapping.keys())):
+        raise UnsatisfiedRunContext(
+            f"The schedule cannot satisfy run context: {_missing(missing)}",
+            hint=f'Give it a `run_mapping`, such as {{"{missing[0]}": "{{{{ schedule.date }}}}"}}.',
+        )
+    if destination.mode == "append":
+        _check_append(definition)
+
+
+def _check_append(definition: Definition) -> None:
+    whole = [
+        each for each in definition.sources if each.trigger_on_update and not each.only_new_rows
+    ]
+    if not whole:
+        return
+    stages = compile_without_values(definition).values()
+    if not any(STAND_IN in text for query in stages for text in query.filter_constants):
+        raise AppendWouldDuplicate(
+            f"Every write to {listed((each.dataset for each in whole), 'or')} would read all of it "
+            "again and append duplicates.",
+            hint="Set `only_new_rows` on the source, filter on a run value such as {{ run.dt }}, "
+            "use the mode `upsert` or `overwrite`, or turn off `trigger_on_update`.",
+        )
+
+
+def _missing(names: list[str]) -> str:
+    return f"missing required values: {', '.join(f'run.{name}' for name in names)}"

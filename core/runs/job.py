@@ -1,0 +1,132 @@
+"""A run as a pure job: pinned files and SQL in, new files out. It never touches the catalog."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from core.datasets.merge import Merger
+from core.datasets.schema import fit
+from core.datasets.store import Store, partition_columns
+from core.datasets.table import Origin, Table, Write
+from core.datasets.views import define_macros
+from core.errors import Problem, Refusal
+from core.pipelines.checks import Check, check_result, check_unique_overall
+from core.pipelines.definition import Destination
+from core.pipelines.program import Program
+from core.runs.warnings import data_warnings
+from core.sql.placeholders import Value
+from core.sql.sandbox import Connection
+from core.sql.statement import Condition
+
+
+class UnreviewedResult(Refusal):
+    """The data changed after the card was drawn, and now raises a warning that nobody saw."""
+
+    status = 409
+
+
+class FirstRun(BaseModel, frozen=True):
+    """What a deploy's dry run hands to its first run."""
+
+    result: Table | None = None
+    fingerprint: str = ""
+    warnings_shown: list[str] | None = None  # None where no person reviewed the deploy
+
+    def kept_files(self) -> list[str]:
+        return [file.name for file in self.result.files] if self.result else []
+
+
+@dataclass(frozen=True)
+class Job:
+    program: Program
+    destination: Destination
+    predicate: Condition | None
+    checks: list[Check]
+    values: dict[str, Value]
+    origin: Origin
+    current: Table | None
+    rebuild: bool = False
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for two jobs that, if repeatable, write the same result."""
+        inputs = [
+            (name, table.columns, [file.name for file in table.files])
+            for name, table in self.program.inputs.items()
+        ]
+        layout = self.current and self.current.holding([])
+        parts = (inputs, self.origin, self.destination, self.checks, layout)
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+    def execute(self, connection: Connection, store: Store, first: FirstRun) -> tuple[Write, Table]:
+        """The write to publish, and the result within it."""
+        result = first.result
+        if not (result and first.fingerprint == self.fingerprint and store.has(result.files)):
+            store.discard(first.kept_files())
+            result = self.compute(connection, store, self.fit(self.open(connection, store)))
+        with discarded_on_failure(store, result):
+            write = self.merge(connection, store, result)
+        with discarded_on_failure(store, write.added):
+            if first.warnings_shown is not None:
+                self._refuse_unseen(self.warnings(result, write), first.warnings_shown)
+        return write, result
+
+    def open(self, connection: Connection, store: Store) -> Table:
+        """Binds the stages, and gives the result's own layout."""
+        columns = self.program.open(connection, store)
+        keys = partition_columns(columns, self.destination.partition_by)
+        return Table(columns, tuple(key.name for key in keys))
+
+    def fit(self, own: Table) -> Table:
+        return fit(own, self.current, self.destination.on_schema_change)
+
+    def compute(self, connection: Connection, store: Store, layout: Table) -> Table:
+        result = store.write(connection, self.program.select(layout.columns), layout, self.origin)
+        with discarded_on_failure(store, result):
+            check_result(connection, store, self.checks, result, self.values)
+        return result
+
+    def merge(self, connection: Connection, store: Store, result: Table) -> Write:
+        files = self.current.files if self.current else ()
+        merger = Merger(connection, store, result.holding(files), result)
+        if self.predicate:
+            define_macros(connection, self.predicate.functions)
+            write = merger.overwrite_where(self.predicate)
+        elif self.destination.mode == "upsert":
+            write = merger.upsert(self.destination.keys)
+        elif self.destination.mode == "overwrite":
+            write = Write(result, files)
+        else:
+            write = Write(result, tuple(file for file in files if self._rebuilds(file.origin)))
+        if self.checks:
+            gone = {file.name for file in (*write.removed, *result.files)}
+            others = (file for file in (*files, *write.added.files) if file.name not in gone)
+            with discarded_on_failure(store, write.added):
+                check_unique_overall(connection, store, self.checks, result, result.holding(others))
+        return write
+
+    def warnings(self, result: Table, write: Write) -> dict[str, Problem]:
+        return data_warnings(result, write, self.current)
+
+    def _rebuilds(self, origin: Origin | None) -> bool:
+        return self.rebuild and origin is not None and origin.run_values == self.origin.run_values
+
+    @staticmethod
+    def _refuse_unseen(warnings: dict[str, Problem], shown: list[str]) -> None:
+        if unseen := [warning.message for key, warning in warnings.items() if key not in shown]:
+            raise UnreviewedResult(
+                f"The data changed after the card was drawn. {' '.join(unseen)}",
+                hint="Nothing was written. If this is right, a person can run the pipeline.",
+            )
+
+
+@contextmanager
+def discarded_on_failure(store: Store, table: Table) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        store.discard(file.name for file in table.files)
+        raise

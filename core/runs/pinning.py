@@ -1,0 +1,72 @@
+"""Fixing what a run reads, and turning that into a job."""
+
+from dataclasses import dataclass
+
+from sqlmodel import Session
+
+from core.catalog.tables import Cursor, Dataset
+from core.datasets.lookup import find_dataset, require_datasets
+from core.datasets.table import Origin, Table, canonical
+from core.pipelines.cursors import unread_rows
+from core.pipelines.definition import Definition
+from core.pipelines.program import Program, compile_stages
+from core.runs.job import Job
+from core.sql.placeholders import Values, fill, require_values
+from core.sql.statement import parse_condition
+from core.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Pinned:
+    """A definition, with the datasets that it touches as they all stood at one moment."""
+
+    cursors_of: int  # a pipeline's id, or 0 to read every source from its start
+    definition: Definition
+    sources: dict[str, Dataset]
+    destination: Dataset | None
+
+    @classmethod
+    def now(cls, session: Session, definition: Definition, cursors_of: int = 0) -> "Pinned":
+        target = definition.destination
+        destination = find_dataset(session, target.dataset) if target else None
+        sources = require_datasets(session, definition.datasets)
+        return cls(cursors_of, definition, sources, destination)
+
+    @property
+    def source_versions(self) -> dict[str, int]:
+        return {name: dataset.version for name, dataset in self.sources.items()}
+
+    def whole_sources(self, workspace: Workspace) -> dict[str, Table]:
+        return {
+            source.table_name: workspace.snapshots.table(self.sources[source.dataset])
+            for source in self.definition.sources
+        }
+
+    def job(
+        self, workspace: Workspace, given: Values, rebuild: bool = False
+    ) -> tuple[Job, list[Cursor]]:
+        """The job, and the cursors to store along with its write."""
+        definition, destination = self.definition, self.definition.destination
+        assert destination is not None
+        values = require_values(definition.value_names, given)
+        tables, cursors = self.whole_sources(workspace), []
+        for source in definition.sources:
+            if source.only_new_rows:
+                name, dataset = source.table_name, self.sources[source.dataset]
+                with workspace.catalog.read() as session:
+                    tables[name], moved = unread_rows(
+                        session, self.cursors_of, source, dataset, tables[name], values, rebuild
+                    )
+                cursors += moved
+        predicate = destination.predicate
+        job = Job(
+            program=Program.over(tables, compile_stages(definition, values)),
+            destination=destination,
+            predicate=parse_condition(fill(predicate, values)) if predicate else None,
+            checks=definition.checks,
+            values=values,
+            origin=Origin(logic=definition.logic, run_values=canonical(values)),
+            current=workspace.snapshots.table(self.destination) if self.destination else None,
+            rebuild=rebuild,
+        )
+        return job, cursors

@@ -1,0 +1,69 @@
+"""The run queue, which is the catalog's table of runs."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import bindparam
+from sqlmodel import col, select
+
+from core.catalog.database import Transaction
+from core.catalog.tables import Run, RunState, Trigger, now
+from core.errors import Problem
+from core.events import Topic
+from core.sql.errors import Cancelled
+
+ACTIVE = (RunState.DISPATCHED, RunState.RUNNING)
+UNFINISHED = (RunState.QUEUED, *ACTIVE)
+_QUEUED_BETWEEN = select(Run).where(
+    Run.pipeline_id == bindparam("pipeline"),
+    Run.state == RunState.QUEUED,
+    col(Run.run_values).between(bindparam("least"), bindparam("greatest")),
+)
+
+
+def enqueue(
+    transaction: Transaction,
+    pipeline_id: int,
+    trigger: Trigger,
+    run_values: Iterable[str],
+    *,
+    rebuild: bool = False,
+    cascade: bool = False,
+) -> list[Run]:
+    """A run for each set of values. One that is still queued with the same values serves again."""
+    wanted = list(dict.fromkeys(run_values))
+    if not wanted:
+        return []
+    span = {"pipeline": pipeline_id, "least": min(wanted), "greatest": max(wanted)}
+    queued = {run.run_values: run for run in transaction.exec(_QUEUED_BETWEEN, params=span)}
+    runs = [
+        queued.get(values) or Run(pipeline_id=pipeline_id, trigger=trigger, run_values=values)
+        for values in wanted
+    ]
+    for run in runs:
+        if rebuild:
+            run.rebuild, run.cascade = True, run.cascade or cascade
+    transaction.add_all(runs)
+    transaction.flush()
+    transaction.announce(Topic.RUN_QUEUED, pipeline_id)
+    return runs
+
+
+def end_run(
+    transaction: Transaction, run: Run, state: RunState, error: Problem | None = None
+) -> None:
+    run.state, run.finished_at, run.first_run = state, now(), None
+    run.error = error.model_dump(exclude_none=True) if error else None
+    transaction.announce(Topic.RUN_ENDED, run.id)
+    transaction.announce(Topic.WORKSPACE_CHANGED)
+
+
+def runs_in(transaction: Transaction, pipeline_id: int, *states: RunState) -> list[Run]:
+    found = select(Run).where(Run.pipeline_id == pipeline_id, col(Run.state).in_(states))
+    return list(transaction.exec(found))
+
+
+def cancel(transaction: Transaction, runs: Iterable[Run], reason: str) -> None:
+    """A run that is under way is interrupted, and can no longer commit."""
+    for run in runs:
+        if not run.state.ended:
+            end_run(transaction, run, RunState.CANCELLED, Cancelled(reason).problem)

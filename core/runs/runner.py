@@ -1,0 +1,120 @@
+"""Threads that take runs from the queue and execute them. They sleep until an event wakes them."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy.exc import OperationalError
+
+from core.datasets.table import parse_values
+from core.errors import InternalError, Problem, Refusal
+from core.events import Event, Topic
+from core.runs import lifecycle
+from core.runs.job import FirstRun
+from core.runs.lifecycle import Claim, Product
+from core.sql.errors import Cancelled, StorageUnavailable
+from core.sql.sandbox import Cancellation
+from core.workspace import Workspace
+
+RETRY_SECONDS = (0.2, 1.0, 5.0)
+
+log = logging.getLogger(__name__)
+
+
+class Runner:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._wakeups = threading.Semaphore(workspace.settings.parallel_runs)
+        self._stopping = threading.Event()
+        self._under_way: dict[int | None, Cancellation] = {}
+        self._last_pipeline = 0
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with self._workspace.catalog.write() as transaction:
+            lifecycle.requeue_interrupted(transaction)
+        threads = [
+            threading.Thread(target=self._work, name="runner", daemon=True)
+            for _ in range(self._workspace.settings.parallel_runs)
+        ]
+        with self._workspace.events.listening(self._notice):
+            for thread in threads:
+                thread.start()
+            try:
+                yield
+            finally:
+                self._stopping.set()
+                self._wakeups.release(len(threads))
+                for cancellation in list(self._under_way.values()):
+                    cancellation.cancel()
+                for thread in threads:
+                    thread.join()
+
+    def _notice(self, event: Event) -> None:
+        if event.topic == Topic.RUN_QUEUED:
+            self._wakeups.release()
+        elif event.topic == Topic.RUN_ENDED and (cancellation := self._under_way.get(event.id)):
+            cancellation.cancel()
+
+    def _work(self) -> None:
+        while self._wakeups.acquire() and not self._stopping.is_set():
+            claim = self._advance(None, None)
+            while claim:
+                outcome = self._attempt(claim)
+                claim = self._advance(claim, outcome)
+
+    def _advance(self, done: Claim | None, outcome: Product | Problem | None) -> Claim | None:
+        """Ends one run and dispatches the next, in one transaction."""
+        while not self._stopping.is_set():
+            try:
+                with self._workspace.catalog.write(done.actor if done else "") as transaction:
+                    published = False
+                    if done and isinstance(outcome, Product):
+                        published = lifecycle.commit(transaction, done, outcome)
+                    elif done and isinstance(outcome, Problem):
+                        lifecycle.fail(transaction, done, outcome)
+                    if claim := lifecycle.dispatch_next(transaction, self._last_pipeline):
+                        self._last_pipeline = claim.run.pipeline_id
+            except Exception as error:
+                log.exception("A run could not be recorded in the catalog; trying again")
+                if not isinstance(error, OperationalError):
+                    outcome = InternalError().problem
+                self._stopping.wait(1)
+                continue
+            if isinstance(outcome, Product) and not published:
+                self._workspace.store.discard(file.name for file in outcome.write.added.files)
+            return claim
+        return None
+
+    def _attempt(self, claim: Claim) -> Product | Problem:
+        cancellation = self._under_way[claim.run.id] = Cancellation()
+        try:
+            with cancellation.applied():
+                for pause in RETRY_SECONDS:
+                    try:
+                        return self._execute(claim)
+                    except (StorageUnavailable, OSError, OperationalError) as error:
+                        log.warning("Run %s will be tried again: %s", claim.run.id, error)
+                        cancellation.requested.wait(pause)
+                return self._execute(claim)
+        except Refusal as refusal:
+            return refusal.problem
+        except OSError as error:
+            return StorageUnavailable(str(error)).problem
+        except Exception:
+            log.exception("Run %s hit a fault", claim.run.id)
+            return InternalError().problem
+        finally:
+            self._under_way.pop(claim.run.id, None)
+
+    def _execute(self, claim: Claim) -> Product:
+        workspace, run = self._workspace, claim.run
+        job, cursors = claim.pinned.job(workspace, parse_values(run.run_values), run.rebuild)
+        first = FirstRun.model_validate(run.first_run or {})
+        with workspace.heavy.connection() as connection:
+            with workspace.catalog.write() as transaction:
+                if self._stopping.is_set() or not lifecycle.mark_running(transaction, claim):
+                    raise Cancelled
+            write, result = job.execute(connection, workspace.store, first)
+        return Product(write, result.rows, cursors)

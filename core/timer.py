@@ -1,0 +1,46 @@
+"""A thread that does a duty whenever it is due, and otherwise sleeps."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+from core.catalog.tables import now
+from core.events import Event, Events, Topic
+
+# A sleeping laptop's timers stand still, so a long wait is checked against the clock.
+_LONGEST_WAIT_SECONDS = 60
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def timer(events: Events, duty: Callable[[datetime], datetime | None]) -> Iterator[None]:
+    """`duty` does what is due at the given moment, and says when something next will be."""
+    woken, stopping = threading.Event(), threading.Event()
+
+    def notice(event: Event) -> None:
+        if event.topic == Topic.TIMERS_CHANGED:
+            woken.set()
+
+    def work() -> None:
+        while not stopping.is_set():
+            try:
+                due = duty(now())
+                wait = min((due - now()).total_seconds(), _LONGEST_WAIT_SECONDS) if due else None
+            except Exception:
+                log.exception("A timed duty failed, and will be tried again")
+                wait = _LONGEST_WAIT_SECONDS
+            woken.wait(wait)
+            woken.clear()
+
+    thread = threading.Thread(target=work, name="timer", daemon=True)
+    with events.listening(notice):
+        thread.start()
+        try:
+            yield
+        finally:
+            stopping.set()
+            woken.set()
+            thread.join()

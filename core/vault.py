@@ -1,0 +1,46 @@
+"""Settings that may hold secrets, encrypted with a key that lies outside the catalog."""
+
+from pathlib import Path
+from typing import TypeVar
+
+from cryptography.fernet import Fernet, InvalidToken
+from pydantic import BaseModel
+from sqlmodel import Session
+
+from core.catalog.database import Transaction
+from core.catalog.tables import Setting
+from core.operations.plan import Done, Effect
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class StoreSetting(Effect, frozen=True):
+    name: str
+    sealed: str
+
+    def apply(self, transaction: Transaction) -> Done:
+        transaction.merge(Setting(name=self.name, sealed=self.sealed))
+        return Done()
+
+
+class Vault:
+    def __init__(self, key_file: Path) -> None:
+        if not key_file.exists():
+            draft = key_file.with_suffix(".new")
+            draft.touch(mode=0o600)
+            draft.write_bytes(Fernet.generate_key())
+            draft.replace(key_file)
+        self._cipher = Fernet(key_file.read_bytes())
+
+    def storing(self, value: BaseModel) -> StoreSetting:
+        """A setting is stored under the name of its class."""
+        sealed = self._cipher.encrypt(value.model_dump_json().encode()).decode()
+        return StoreSetting(name=type(value).__name__, sealed=sealed)
+
+    def load(self, session: Session, kind: type[M]) -> M | None:
+        """The stored setting of this kind. One whose key file was lost must be entered again."""
+        stored = session.get(Setting, kind.__name__)
+        try:
+            return kind.model_validate_json(self._cipher.decrypt(stored.sealed)) if stored else None
+        except InvalidToken:
+            return None

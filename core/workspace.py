@@ -1,0 +1,23 @@
+"""The parts of an open workspace that operations work with."""
+
+from dataclasses import dataclass
+
+from core.catalog.database import Catalog
+from core.datasets.lookup import Snapshots
+from core.datasets.store import Store
+from core.events import Events
+from core.settings import EngineSettings
+from core.sql.sandbox import Pool
+from core.vault import Vault
+
+
+@dataclass(frozen=True)
+class Workspace:
+    settings: EngineSettings
+    events: Events
+    catalog: Catalog
+    vault: Vault
+    store: Store
+    snapshots: Snapshots
+    interactive: Pool  # queries and previews, which heavy work never crowds out
+    heavy: Pool  # runs, dry runs and uploads
