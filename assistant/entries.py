@@ -1,0 +1,115 @@
+"""A conversation's history, which is only ever appended to."""
+
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from assistant.excerpt import excerpt
+from core.catalog.tables import ProposalState
+from core.errors import Problem
+from core.runs.operations import RunDetails
+from prompts import render
+
+Json = dict[str, Any]
+_OBJECT = TypeAdapter(Json)
+
+
+class _Told(BaseModel, frozen=True):
+    """An entry that the model reads through the prompt template of the same name."""
+
+    kind: str
+    quoted: ClassVar[str | None] = None
+
+    @cached_property
+    def prompt(self) -> str:
+        body, shortened = excerpt(getattr(self, self.quoted)) if self.quoted else ("", False)
+        return render(self.kind, entry=self, body=body, shortened=shortened)
+
+
+class Said(_Told, frozen=True):
+    kind: Literal["said"] = "said"
+    text: str
+    attachments: list[str] = []
+    workspace: str | None = None  # an overview, where it differs from the last one
+
+
+class Command(_Told, frozen=True):
+    kind: Literal["command"] = "command"
+    text: str
+
+
+class ToolCall(BaseModel, frozen=True):
+    id: str
+    name: str
+    arguments: str
+    extras: Json = {}
+
+    @cached_property
+    def parsed_arguments(self) -> Json | None:
+        """None where the model wrote something other than a JSON object."""
+        try:
+            return _OBJECT.validate_json(self.arguments)
+        except ValidationError:
+            return None
+
+
+class Reply(BaseModel, frozen=True):
+    kind: Literal["reply"] = "reply"
+    text: str = ""
+    calls: list[ToolCall] = []
+    cut_off: bool = False
+    model: str = ""
+    extras: Json = {}  # thinking blocks and signatures, which the provider wants back unchanged
+
+
+class ToolResult(_Told, frozen=True):
+    """The answer to a tool call or, with no `call_id`, to a slash command."""
+
+    kind: Literal["tool_result"] = "tool_result"
+    quoted = "result"
+    call_id: str | None
+    name: str
+    arguments: Json | None = None
+    result: Json | None = None
+    error: Problem | None = None
+    proposal_id: str | None = None
+
+
+class Decided(_Told, frozen=True):
+    kind: Literal["decided"] = "decided"
+    quoted = "result"
+    proposal_id: str
+    summary: str
+    state: ProposalState
+    result: Json | None = None
+    error: Problem | None = None
+    reason: str | None = None
+
+
+class RunOutcome(_Told, frozen=True):
+    kind: Literal["run_outcome"] = "run_outcome"
+    proposal_id: str
+    run: RunDetails
+
+
+class Failure(BaseModel, frozen=True):
+    """Why a turn ended early. It is for the person, and the model is not told."""
+
+    kind: Literal["failure"] = "failure"
+    problem: Problem
+
+
+Entry = Said | Command | Reply | ToolResult | Decided | RunOutcome | Failure
+ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])
+
+
+def unanswered_calls(entries: list[Entry]) -> list[ToolCall]:
+    answered = set()
+    for entry in reversed(entries):
+        if isinstance(entry, Reply):
+            return [call for call in entry.calls if call.id not in answered]
+        if not isinstance(entry, ToolResult):
+            break
+        answered.add(entry.call_id)
+    return []

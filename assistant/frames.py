@@ -1,0 +1,112 @@
+"""The frames of the chat socket, and how history becomes frames."""
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Literal
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from assistant.entries import Command, Entry, Failure, Json, Reply, RunOutcome, Said, ToolResult
+from core.catalog.tables import Proposal, ProposalState
+from core.errors import InvalidArguments, Problem, Refusal
+from core.names import Name, Strict
+
+MAX_MESSAGE_CHARACTERS = 100_000
+
+
+class InvalidFrame(Refusal):
+    """A frame on the chat socket is not valid JSON, or not one of the known frames."""
+
+
+class Message(Strict):
+    type: Literal["message"] = "message"
+    text: str = Field(pattern=r"\S", max_length=MAX_MESSAGE_CHARACTERS)
+    attachments: list[Name] = Field([], max_length=100)
+
+
+class Confirm(Strict):
+    type: Literal["confirm"] = "confirm"
+    proposal_id: str
+
+
+class Decline(Strict):
+    type: Literal["decline"] = "decline"
+    proposal_id: str
+    reason: str | None = Field(None, max_length=10_000)
+
+
+class Revise(Strict):
+    type: Literal["revise"] = "revise"
+    proposal_id: str
+    arguments: Json
+
+
+class Stop(Strict):
+    type: Literal["stop"] = "stop"
+
+
+Request = Message | Confirm | Decline | Revise | Stop
+_REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="type")])
+
+
+def parse_request(frame: str | bytes) -> Request:
+    try:
+        return _REQUEST.validate_json(frame)
+    except ValidationError as error:
+        raise InvalidFrame(InvalidArguments.explaining(error).message) from error
+
+
+def error_frame(problem: Problem) -> Json:
+    return {"type": "error", **problem.model_dump(exclude_none=True)}
+
+
+def text_frame(text: str, position: int) -> Json:
+    return {"type": "text", "text": text, "reply": position}
+
+
+def proposal_frame(proposal: Proposal) -> Json:
+    return {
+        "type": "proposal",
+        "proposal_id": proposal.id,
+        "operation": proposal.operation,
+        "arguments": proposal.arguments,
+        "preview": proposal.preview,
+        "state": proposal.state,
+    }
+
+
+def decision_frame(proposal: Proposal) -> Json:
+    details = {"result": proposal.result, "error": proposal.error, "reason": proposal.reason}
+    given = {name: value for name, value in details.items() if value is not None}
+    return {"type": "decision", "proposal_id": proposal.id, "state": proposal.state, **given}
+
+
+def entry_frames(entry: Entry, position: int, cards: Mapping[str, Proposal]) -> Iterator[Json]:
+    match entry:
+        case Said():
+            yield {"type": "message", "text": entry.text, "attachments": entry.attachments}
+        case Command():
+            yield {"type": "message", "text": entry.text, "attachments": []}
+        case Reply() if entry.text:
+            yield text_frame(entry.text, position)
+        case ToolResult(proposal_id=str(proposal_id)):
+            yield from _card_frames(cards[proposal_id], cards)
+        case ToolResult():
+            shown = entry.model_dump(include={"name", "arguments", "error"}, exclude_none=True)
+            result = {} if entry.result is None else {"result": entry.result}
+            yield {"type": "tool", **shown, **result, "by_command": entry.call_id is None}
+        case RunOutcome():
+            yield {
+                "type": "run",
+                "proposal_id": entry.proposal_id,
+                "run": entry.run.model_dump(mode="json"),
+            }
+        case Failure():
+            yield error_frame(entry.problem)
+
+
+def _card_frames(proposal: Proposal, cards: Mapping[str, Proposal]) -> Iterator[Json]:
+    yield proposal_frame(proposal)
+    if proposal.state != ProposalState.PENDING:
+        yield decision_frame(proposal)
+    if proposal.state == ProposalState.SUPERSEDED and proposal.result:
+        yield from _card_frames(cards[proposal.result["proposal_id"]], cards)

@@ -1,0 +1,125 @@
+"""The gate: the one place where a proposal from chat becomes a change.
+
+A proposal is settled in the transaction that applies it, by an update that holds only while it
+is pending. So it is applied once, whoever else confirms it, and whenever the server dies.
+"""
+
+import logging
+import secrets
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from pydantic import ValidationError
+from sqlmodel import col, update
+
+from assistant.tools import CHAT_TOOLS, Planned
+from core.catalog.database import Transaction
+from core.catalog.tables import Proposal, ProposalState, now
+from core.errors import Forbidden, InternalError, Refusal
+from core.operations.basis import Stale
+from core.operations.definition import Caller, Change, Context, Door
+
+CARD_LIFETIME = timedelta(hours=24)
+
+log = logging.getLogger(__name__)
+
+
+class ProposalNotFound(Refusal):
+    """This conversation has no card with that id."""
+
+    status = 404
+
+
+class ProposalExpired(Refusal):
+    """The card waited for more than 24 hours. Ask again to get a fresh one."""
+
+
+def require_person(caller: Caller) -> None:
+    if caller.door != Door.PERSON:
+        raise Forbidden("Only a signed-in person can open a chat or decide on a card.")
+
+
+def new_proposal(conversation_id: str, planned: Planned, *, from_model: bool) -> Proposal:
+    return Proposal(
+        id=f"card_{secrets.token_hex(8)}",
+        conversation_id=conversation_id,
+        from_model=from_model,
+        operation=planned.operation,
+        arguments=planned.arguments,
+        preview=planned.plan.preview.model_dump(mode="json"),
+        plan=planned.plan.model_dump_json(),
+        kept_files=planned.plan.effect.kept_files(),
+        expires_at=now() + CARD_LIFETIME,
+    )
+
+
+class Gate:
+    """Each decision gives the settled proposal, and whether this call is what settled it."""
+
+    def __init__(self, context: Context, conversation_id: str) -> None:
+        require_person(context.caller)
+        self._context = context
+        self._conversation_id = conversation_id
+
+    def confirm(self, proposal_id: str) -> tuple[Proposal, bool]:
+        try:
+            return self._settle(proposal_id, ProposalState.APPLIED, _apply)
+        except ProposalNotFound:
+            raise
+        except ProposalExpired as refusal:
+            state, problem = ProposalState.EXPIRED, refusal.problem
+        except Refusal as refusal:  # it was sound when planned, so the workspace has moved
+            state, problem = ProposalState.STALE, refusal.problem
+        except Exception:
+            log.exception("Applying %s hit a fault", proposal_id)
+            state, problem = ProposalState.FAILED, InternalError().problem
+        return self._settle(proposal_id, state, error=problem.model_dump(exclude_none=True))
+
+    def decline(self, proposal_id: str, reason: str | None) -> tuple[Proposal, bool]:
+        return self._settle(proposal_id, ProposalState.DECLINED, reason=reason)
+
+    def supersede(self, proposal_id: str, successor: Proposal) -> tuple[Proposal, bool]:
+        return self._settle(
+            proposal_id,
+            ProposalState.SUPERSEDED,
+            lambda transaction, _: transaction.add(successor),
+            result={"proposal_id": successor.id, "arguments": successor.arguments},
+        )
+
+    def _settle(
+        self,
+        proposal_id: str,
+        state: ProposalState,
+        act: Callable[[Transaction, Proposal], None] | None = None,
+        **details: Any,
+    ) -> tuple[Proposal, bool]:
+        workspace = self._context.workspace
+        with workspace.catalog.write(self._context.caller.name) as transaction:
+            settled = transaction.exec(
+                update(Proposal)
+                .where(
+                    col(Proposal.id) == proposal_id, col(Proposal.state) == ProposalState.PENDING
+                )
+                .values(state=state, decided_at=now(), **details)
+            ).rowcount
+            proposal = transaction.get(Proposal, proposal_id)
+            if proposal is None or proposal.conversation_id != self._conversation_id:
+                raise ProposalNotFound
+            if settled and act:
+                act(transaction, proposal)
+        if settled and state != ProposalState.APPLIED:
+            workspace.store.discard(proposal.kept_files)
+        return proposal, bool(settled)
+
+
+def _apply(transaction: Transaction, proposal: Proposal) -> None:
+    if proposal.expires_at <= now():
+        raise ProposalExpired
+    operation = CHAT_TOOLS[proposal.operation]
+    assert isinstance(operation, Change)
+    try:
+        plan = operation.load_plan(proposal.plan)
+    except ValidationError as error:
+        raise Stale("Another release of Sluicegate drew this card.", hint="Ask again.") from error
+    proposal.result = operation.apply(transaction, plan, Door.CHAT).model_dump(mode="json")

@@ -1,0 +1,43 @@
+"""The model's tools. They can read and they can plan; nothing here can apply a plan."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+from assistant.entries import Json
+from assistant.excerpt import STORED_CHARACTERS, fitted
+from core.errors import InternalError, Refusal
+from core.operations.definition import Context, Door
+from core.operations.plan import Plan
+from core.operations.registry import ENGINE_OPERATIONS, find_operation
+
+CHAT_TOOLS = {name: each for name, each in ENGINE_OPERATIONS.items() if Door.CHAT in each.doors}
+_STORED_ROWS = 1000
+_STORED_CELL_CHARACTERS = 10_000
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Planned:
+    operation: str
+    arguments: Json
+    plan: Plan[Any]
+
+
+async def use_tool(context: Context, name: str, arguments: str | Json) -> Json | Planned:
+    """A read's result or a change's plan. Every failure is a refusal that can be passed on."""
+    operation = ENGINE_OPERATIONS.get(name) or find_operation(CHAT_TOOLS, name)
+    operation.admit(context.caller)
+    try:
+        parsed = operation.parse(arguments)
+        outcome = await operation.look(context, parsed)
+    except Refusal:
+        raise
+    except Exception as error:
+        log.exception("The tool %s hit a fault", name)
+        raise InternalError from error
+    if isinstance(outcome, Plan):
+        return Planned(name, parsed.model_dump(mode="json", exclude_unset=True), outcome)
+    result = outcome.model_dump(mode="json")
+    return fitted(result, STORED_CHARACTERS, _STORED_ROWS, _STORED_CELL_CHARACTERS)

@@ -1,0 +1,1 @@
+"""The guided tour: a recorded conversation, replayed for real on a generated shop."""
