@@ -1,0 +1,101 @@
+"""The `sluicegate` command. Each verb imports what it needs, so that the others start quickly."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    help="A data platform that you build by chatting. Nothing changes until you confirm.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+Data = Annotated[Path, typer.Option(envvar="SLUICEGATE_DATA", help="The workspace's folder.")]
+Host = Annotated[str, typer.Option(help="The address to listen on.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="The port, or 0 for any free one.")]
+
+
+@app.command()
+def serve(
+    data: Data = Path("sluicegate-data"), host: Host = "127.0.0.1", port: Port = 8080
+) -> None:
+    """Start the server."""
+    _serve(data, host, port, demo=False)
+
+
+@app.command()
+def demo(
+    data: Annotated[Path, typer.Option(help="The demo's folder.")] = Path("sluicegate-demo"),
+    host: Host = "127.0.0.1",
+    port: Port = 8080,
+) -> None:
+    """Start the server with a sample shop and a guided tour. It needs no model."""
+    _serve(data, host, port, demo=True)
+
+
+@app.command("eval")
+def evaluate(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(exists=True, help="Transcripts, or folders of them. By default, ours."),
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(help="Ask this litellm model in place of the recorded replies.")
+    ] = None,
+    trials: Annotated[int, typer.Option(min=1, help="How often to run each case.")] = 1,
+    json: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="Write the report here too.")
+    ] = None,
+) -> None:
+    """Replay transcripts through the real loop, gate and engine, and score the end state."""
+    from evals.report import evaluate_and_print
+
+    with _refusals_as_messages():
+        report = evaluate_and_print(paths or [], model, trials)
+        if json:
+            json.write_text(report.model_dump_json(indent=2), encoding="utf-8")
+    raise typer.Exit(0 if report.passed else 1)
+
+
+def _serve(data: Path, host: str, port: int, demo: bool) -> None:
+    import signal
+    import sys
+
+    from core.settings import EngineSettings
+    from web.server import open_server
+    from web.settings import WebSettings
+
+    # uvicorn raises the signal again once it has stopped, and the workspace must still close.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with (
+        _refusals_as_messages(),
+        suppress(KeyboardInterrupt),
+        open_server(EngineSettings(data=data), WebSettings(), host, port, demo=demo) as server,
+    ):
+        typer.echo(f"Sluicegate keeps its data in {data.expanduser().resolve()}")
+        typer.echo(f"Open this link to sign in. It works once:\n\n    {server.sign_in_link}\n")
+        server.run()
+
+
+@contextmanager
+def _refusals_as_messages() -> Iterator[None]:
+    from pydantic import ValidationError
+
+    from core.errors import InvalidArguments, Refusal
+
+    try:
+        yield
+    except Refusal as refusal:
+        message = f"{refusal.code()}: {refusal.problem}"
+    except ValidationError as error:
+        message = f"A SLUICEGATE_ setting is not valid: {InvalidArguments.explaining(error)}"
+    except OSError as error:
+        message = str(error)
+    else:
+        return
+    typer.echo(message, err=True)
+    raise typer.Exit(1)

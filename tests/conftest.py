@@ -1,0 +1,58 @@
+import ipaddress
+import os
+import socket
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.harness import Engine, Served
+from tests.scripted_provider import ScriptedProvider
+
+# litellm's default transport would get past respx.
+os.environ["DISABLE_AIOHTTP_TRANSPORT"] = "True"
+for variable in list(os.environ):
+    if variable.startswith(("SLUICEGATE_", "ANTHROPIC_", "OPENAI_", "GEMINI_")):
+        del os.environ[variable]
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def only_loopback(monkeypatch):
+    connect = socket.socket.connect
+
+    def guarded(self, address):
+        if self.family != socket.AF_UNIX and not ipaddress.ip_address(address[0]).is_loopback:
+            raise AssertionError(f"a test tried to reach {address}")
+        return connect(self, address)
+
+    monkeypatch.setattr(socket.socket, "connect", guarded)
+
+
+@pytest.fixture
+def engine(tmp_path):
+    with Engine(tmp_path / "data") as opened:
+        yield opened
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    """The model's provider, over HTTP. Ask for it before `server`, which reads the settings."""
+    with ScriptedProvider() as scripted:
+        monkeypatch.setenv("SLUICEGATE_MODEL", "openai/scripted")
+        monkeypatch.setenv("SLUICEGATE_MODEL_API_BASE", scripted.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "sk-unused-in-tests")
+        yield scripted
+
+
+@pytest.fixture
+def server(tmp_path):
+    with Served(tmp_path / "data") as served:
+        yield served

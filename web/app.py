@@ -1,0 +1,56 @@
+"""Puts the web application together around an open workspace."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from functools import cache
+
+from fastapi import FastAPI
+from starlette.exceptions import HTTPException
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from assistant.service import Assistant
+from core.accounts.credentials import admin
+from core.errors import Refusal
+from core.workspace import Workspace
+from web import api, chat_socket, pages, sign_in
+from web.guard import Doorkeeper, Guard
+from web.openapi import openapi_document
+from web.refusals import handle_error
+from web.settings import WebSettings
+
+# Threads mostly wait for a DuckDB slot. Enough of them keeps a confirm from queueing behind those.
+_THREADS = 256
+
+
+def create_app(workspace: Workspace, settings: WebSettings) -> ASGIApp:
+    assistant = Assistant(workspace)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
+        assistant.warm_up()
+        yield
+        await assistant.close()
+
+    app = FastAPI(lifespan=lifespan, openapi_url=None)
+    doorkeeper = Doorkeeper(workspace.catalog, settings, admin(workspace.catalog))
+    app.state.workspace, app.state.assistant, app.state.doorkeeper = (
+        workspace,
+        assistant,
+        doorkeeper,
+    )
+    for kind in (Refusal, HTTPException, OSError, Exception):
+        app.add_exception_handler(kind, handle_error)
+    for feature in (api, chat_socket, sign_in, pages):
+        app.include_router(feature.router)
+    app.add_api_route("/healthz", _health)
+    app.add_api_route("/openapi.json", cache(openapi_document))
+    app.mount("/static", StaticFiles(packages=[("web", "static")]))
+    return Guard(app, doorkeeper)
+
+
+async def _health() -> dict[str, str]:
+    return {"status": "ok"}

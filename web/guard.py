@@ -1,0 +1,117 @@
+"""What every request passes first: the Host and Origin checks, sign-in, and security headers."""
+
+import asyncio
+import hmac
+import ipaddress
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from core.accounts.credentials import Unauthenticated, identify
+from core.catalog.database import Catalog
+from core.errors import Refusal
+from core.operations.definition import Caller
+from web.refusals import refusal_response
+from web.settings import WebSettings
+
+OPEN_PATHS = ("/healthz", "/login", "/static/login.css")
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+_HEADERS = [
+    (b"content-security-policy", _POLICY.encode()),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"same-origin"),
+    (b"cross-origin-opener-policy", b"same-origin"),
+    (b"cross-origin-resource-policy", b"same-origin"),
+    (b"cache-control", b"private, no-cache"),
+]
+
+
+class HostNotAllowed(Refusal):
+    """The Host header is not one that this server answers to."""
+
+    status = 403
+
+
+class OriginNotAllowed(Refusal):
+    """The request came from a page on another site."""
+
+    status = 403
+
+
+@dataclass(frozen=True)
+class Doorkeeper:
+    catalog: Catalog
+    settings: WebSettings
+    admin: Caller
+
+    def is_admin_key(self, token: str) -> bool:
+        key = self.settings.admin_key
+        return key is not None and hmac.compare_digest(token.encode(), key.encode())
+
+    async def caller(self, connection: HTTPConnection) -> Caller:
+        scheme, _, key = connection.headers.get("authorization", "").partition(" ")
+        token = (
+            key.strip()
+            if scheme.lower() == "bearer"
+            else connection.cookies.get(cookie_name(connection))
+        )
+        if token and self.is_admin_key(token):
+            return self.admin
+        if token and (caller := await asyncio.to_thread(identify, self.catalog, token)):
+            return caller
+        raise Unauthenticated(hint="Open the sign-in link, or send `Authorization: Bearer KEY`.")
+
+    def check_host_and_origin(self, connection: HTTPConnection) -> None:
+        host, origin = connection.headers.get("host", "").lower(), connection.headers.get("origin")
+        if not self._answers_to(host):
+            raise HostNotAllowed(hint="Add the name to SLUICEGATE_ALLOWED_HOSTS.")
+        if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
+            raise OriginNotAllowed
+
+    def _answers_to(self, host: str) -> bool:
+        """DNS rebinding needs a name, so any plain address is safe to answer to."""
+        named = {name.strip().lower() for name in self.settings.allowed_hosts.split(",")} - {""}
+        try:
+            address = urlsplit(f"//{host}")
+            _ = address.port  # raises if it is not a number
+            name = address.hostname or ""
+            return name in {"localhost", *named} or bool(ipaddress.ip_address(name))
+        except ValueError:
+            return False
+
+
+def cookie_name(connection: HTTPConnection) -> str:
+    """Browsers share cookies between ports, so two local servers need two names."""
+    return f"sluicegate_{connection.url.port or 'session'}"
+
+
+class Guard:
+    """Routes are closed unless listed as open, so a new one is safe without anyone's care."""
+
+    def __init__(self, app: ASGIApp, doorkeeper: Doorkeeper) -> None:
+        self._app = app
+        self._doorkeeper = doorkeeper
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message.get("headers", []), *_HEADERS]
+            await send(message)
+
+        connection, app = HTTPConnection(scope), self._app
+        try:
+            if scope["path"] != "/healthz":
+                self._doorkeeper.check_host_and_origin(connection)
+            if scope["path"] not in OPEN_PATHS:
+                connection.state.caller = await self._doorkeeper.caller(connection)
+        except Refusal as refusal:
+            app = refusal_response(connection, refusal)
+        return await app(scope, receive, send_with_headers)

@@ -1,0 +1,15 @@
+"""The server's settings, read from SLUICEGATE_* environment variables."""
+
+from pydantic import Field
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class WebSettings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SLUICEGATE_", env_ignore_empty=True)
+
+    admin_key: str | None = Field(
+        None, repr=False, description="A bearer key that acts as the admin, and signs in at /login."
+    )
+    allowed_hosts: str = Field(
+        "", description="Host names to answer to, with commas between, besides localhost and IPs."
+    )
