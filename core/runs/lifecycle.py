@@ -84,6 +84,7 @@ def _dispatch(transaction: Transaction, run: Run, pipeline: Pipeline) -> Claim:
 
 
 def mark_running(transaction: Transaction, claim: Claim) -> bool:
+    transaction.announce(Topic.WORKSPACE_CHANGED)
     return bool(transaction.connection().execute(_START, {"run": claim.run.id}).rowcount)
 
 
