@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 from sqlmodel import col, func, select
 
-from core.catalog.tables import Pipeline, PipelineVersion, Run, RunState
+from core.catalog.tables import Backfill, Pipeline, PipelineVersion, Run, RunState
 from core.datasets.lookup import find_dataset
 from core.datasets.operations import Search
 from core.errors import Refusal
@@ -64,6 +64,7 @@ class PipelineDetails(PipelineState):
     run_unavailable: str | None = Field(description="Why Run is unavailable, if it is.")
     next_run_at: datetime | None
     outdated_partitions: int
+    last_backfill_id: int | None
 
 
 @read(chat=True, agents=True)
@@ -80,6 +81,8 @@ def get_pipeline(context: Context, arguments: Named) -> PipelineDetails:
             if (dataset := find_dataset(session, source.dataset))
             and (problem := source_problem(working, source, dataset.partition_by))
         }
+        backfills = select(func.max(Backfill.id)).where(Backfill.pipeline_id == pipeline.id)
+        last_backfill_id = session.exec(backfills).one()
         unavailable = None
         try:
             runnable_definition(session, pipeline)
@@ -96,6 +99,7 @@ def get_pipeline(context: Context, arguments: Named) -> PipelineDetails:
         run_values=sorted(deployed.value_names) if deployed else [],
         run_unavailable=unavailable,
         outdated_partitions=outdated,
+        last_backfill_id=last_backfill_id,
     )
 
 
