@@ -3,6 +3,12 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse
 
+from assistant.commands import COMMANDS
+from core.datasets.readers.options import ReadOptions
+from core.errors import counted
+from core.pipelines.definition import Definition, difference
+from web import formatting, markup
+
 templates = Environment(
     loader=PackageLoader("web"),
     autoescape=True,
@@ -10,7 +16,30 @@ templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+templates.filters.update(
+    prose=markup.prose,
+    sql=markup.sql,
+    markdown=markup.markdown,
+    cell_text=formatting.cell_text,
+    readable=formatting.readable,
+    words=formatting.words,
+    thousands=formatting.thousands,
+    clock=formatting.clock,
+    counted=counted,
+    with_defaults=Definition.model_validate,
+)
+templates.tests.update(numeric=formatting.is_numeric)
+templates.globals.update(
+    duration=formatting.duration,
+    difference=difference,
+    slash_commands=COMMANDS,
+    read_options=ReadOptions.model_json_schema()["properties"],
+)
+
+
+def render(template: str, **values: object) -> str:
+    return templates.get_template(template).render(values)
 
 
 def page(template: str, status: int = 200, **values: object) -> HTMLResponse:
-    return HTMLResponse(templates.get_template(template).render(values), status)
+    return HTMLResponse(render(template, **values), status)

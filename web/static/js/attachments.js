@@ -1,0 +1,160 @@
+// Attached files. Each is uploaded at once, and waits above the box for the next message.
+
+import htmx from "../vendor/htmx.js";
+import { byId, element, on, problemBox } from "./dom.js";
+import { call, request, upload } from "./server.js";
+
+const attached = new Set();
+
+class Attachment {
+  form = byId("attachment").content.firstElementChild.cloneNode(true);
+  removed = new AbortController();
+  loaded = null; // the last upload that went through: its result, and its mode
+
+  constructor(file) {
+    this.file = file;
+    this.#part("[data-file]").textContent = file.name;
+    this.#part("[data-remove]").onclick = () => this.remove();
+    this.#part("[data-show-options]").onclick = () => this.#showOptions(this.#part(".options").hidden);
+    this.form.onsubmit = ({ submitter: { value } }) =>
+      this.#attempt(() => (value === "again" ? this.#readAgain() : this.#send(value)));
+    // Enter would press the form's first button, even while that is hidden.
+    this.form.onkeydown = (event) => {
+      if (event.key !== "Enter" || !event.target.matches("input")) return;
+      event.preventDefault();
+      this.#part(this.state === "loaded" ? "[value=again]" : "[value=create]").click();
+    };
+    attached.add(this);
+    byId("attachments").append(this.form);
+    this.#attempt(() => this.#sendUnlessTaken());
+  }
+
+  remove() {
+    this.removed.abort();
+    this.form.remove();
+    attached.delete(this);
+  }
+
+  #part(selector) {
+    return this.form.querySelector(selector);
+  }
+
+  #attempt(work) {
+    this.#enter("sending");
+    this.#showProgress(0);
+    this.finished = work().catch((problem) => {
+      if (problem.code === "NAME_TAKEN") return this.#askAboutName();
+      this.#enter(this.nameIsTaken ? "taken" : "refused", this.#note(problem, "bad"));
+    });
+  }
+
+  async #sendUnlessTaken() {
+    const { name, taken } = await request(`/panel/dataset-name?${new URLSearchParams({ file: this.file.name })}`);
+    this.form.dataset_name.value = name;
+    return taken ? this.#askAboutName() : this.#send("create");
+  }
+
+  #askAboutName() {
+    this.nameIsTaken = true;
+    const message = `There is already a dataset \`${this.form.dataset_name.value}\`.`;
+    this.#enter("taken", problemBox({ message, hint: "Replace its rows, append to them, or give another name." }, "warn"));
+  }
+
+  async #send(mode) {
+    const fields = new FormData(this.form);
+    fields.set("dataset", fields.get("dataset_name"));
+    fields.delete("dataset_name");
+    fields.set("mode", mode);
+    fields.set("file", this.file);
+    const result = await upload(fields, (share) => this.#showProgress(share), this.removed.signal);
+    this.loaded = { ...result, mode };
+    const verb = { create: "in", overwrite: "now in", append: "added to" }[mode];
+    this.#part("[data-rows]").textContent = `${result.rows.toLocaleString("en")} ${result.rows === 1 ? "row" : "rows"} ${verb}`;
+    Object.assign(this.#part("a"), { textContent: result.dataset, href: `/datasets/${result.dataset}` });
+    htmx.process(this.form);
+    this.#showOptions(false);
+    this.#enter("loaded", ...result.notes.map((message) => this.#note({ message }, "")));
+  }
+
+  /** An overwrite keeps the columns' names and types, so a dataset made here is made afresh. */
+  async #readAgain() {
+    const { dataset: name, version, mode } = this.loaded;
+    if ((await call("get_dataset", { name })).version !== version) return this.#askAboutName();
+    if (mode === "create") await call("delete_dataset", { name });
+    this.nameIsTaken = mode !== "create";
+    return this.#send(mode);
+  }
+
+  /** Rows that were appended cannot be told from the others, so they cannot be read again. */
+  get #canSetOptions() {
+    return this.loaded?.mode !== "append";
+  }
+
+  /** The name of a reading option becomes a button that leads to its field. */
+  #note(problem, tone) {
+    return problemBox(problem, tone, (quoted) => {
+      const field = [...this.form.querySelectorAll(".options [name]")].find(({ name }) => name === quoted);
+      if (!field || !this.#canSetOptions) return element("code", "", quoted);
+      const onclick = () => {
+        this.#showOptions(true);
+        field.focus();
+      };
+      return Object.assign(element("button", "small name", quoted), { type: "button", onclick });
+    });
+  }
+
+  #showOptions(shown) {
+    this.#part(".options").hidden = !shown;
+    this.#part("[data-show-options]").ariaExpanded = shown;
+  }
+
+  #showProgress(share) {
+    this.#part("progress").value = share;
+    if (share === 1) this.#part("progress").removeAttribute("value");
+    this.#part("[data-stage]").textContent = share < 1 ? `Uploading, ${Math.floor(share * 100)}%` : "Reading…";
+  }
+
+  #enter(state, ...notes) {
+    this.state = state;
+    for (const part of this.form.querySelectorAll("[data-in]")) part.hidden = !part.dataset.in.includes(state);
+    this.#part("[data-show-options]").hidden = state === "sending" || !this.#canSetOptions;
+    this.#part("[data-notes]").replaceChildren(...notes);
+  }
+}
+
+const inState = (state) => [...attached].filter((each) => each.state === state);
+
+export const areUploading = () => inState("sending").length > 0;
+
+/** Says whether every upload under way went through. */
+export async function whenUploaded() {
+  const underWay = inState("sending");
+  await Promise.all(underWay.map((each) => each.finished));
+  return underWay.every((each) => each.state === "loaded");
+}
+
+export function takeLoaded() {
+  const loaded = inState("loaded");
+  for (const each of loaded) each.remove();
+  return [...new Set(loaded.map((each) => each.loaded.dataset))];
+}
+
+function attach(files) {
+  for (const file of files) new Attachment(file);
+  byId("message").focus();
+}
+
+on("click", "[data-choose-files]", () => byId("files").click());
+byId("files").addEventListener("change", ({ target }) => {
+  attach(target.files);
+  target.value = ""; // so that the same file can be chosen again
+});
+
+for (const type of ["dragover", "dragleave", "drop"]) {
+  document.addEventListener(type, (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    byId("chat").classList.toggle("dropping", type === "dragover");
+    if (type === "drop") attach(event.dataTransfer.files);
+  });
+}

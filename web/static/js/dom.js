@@ -1,0 +1,36 @@
+export const byId = (id) => document.getElementById(id);
+
+/** Listens on the document, so that it also holds for markup that arrives later. */
+export function on(type, selector, handle) {
+  document.addEventListener(type, (event) => {
+    const found = event.target.closest?.(selector);
+    if (found) handle(found, event);
+  });
+}
+
+/** Strings among the children become text, never markup. */
+export function element(tag, className, ...children) {
+  const made = Object.assign(document.createElement(tag), { className });
+  made.append(...children);
+  return made;
+}
+
+const code = (text) => element("code", "", text);
+
+/** An API message, with what is in backticks as code. */
+export function prose(message, quoted = code) {
+  return message.split(/`([^`]+)`/).map((piece, at) => (at % 2 ? quoted(piece) : piece));
+}
+
+export function problemBox({ message, hint }, tone = "bad", quoted = code) {
+  const box = element("div", `callout ${tone}`, element("p", "verbatim", ...prose(message, quoted)));
+  if (hint) box.append(element("p", "hint", ...prose(hint, quoted)));
+  return box;
+}
+
+export function toast(problem) {
+  const box = problemBox(problem);
+  box.role = "alert";
+  byId("toast").replaceChildren(box);
+  byId("toast").showPopover();
+}

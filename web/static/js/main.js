@@ -1,0 +1,4 @@
+import "./actions.js";
+import "./composer.js";
+import "./panel.js";
+import "./work_area.js";

@@ -1,0 +1,75 @@
+// Requests and sockets. A failure is thrown as the API's own `{code, message, hint}`.
+
+const UNREACHABLE = { code: "UNREACHABLE", message: "The server cannot be reached.", hint: "Try again once it is back." };
+const LONGEST_PAUSE_MS = 4000;
+
+export function leaveIfSignedOut(status) {
+  if (status === 401) location.assign("/login");
+}
+
+function outcome(status, body) {
+  leaveIfSignedOut(status);
+  if (status !== 200 || !body) throw body?.error ?? UNREACHABLE;
+  return body;
+}
+
+export async function request(path, options) {
+  const response = await fetch(path, options).catch(() => null);
+  return outcome(response?.status, await response?.json().catch(() => null));
+}
+
+export function call(operation, args = {}) {
+  const headers = { "Content-Type": "application/json" };
+  return request(`/api/${operation}`, { method: "POST", headers, body: JSON.stringify(args) });
+}
+
+/** `fetch` cannot report how much has been sent. */
+export async function upload(form, onProgress, signal) {
+  const sending = Object.assign(new XMLHttpRequest(), { responseType: "json" });
+  signal.throwIfAborted();
+  signal.onabort = () => sending.abort();
+  sending.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
+  sending.open("POST", "/api/upload");
+  sending.send(form);
+  await new Promise((resolve) => (sending.onloadend = resolve));
+  return outcome(sending.status, sending.response);
+}
+
+/** A socket that reopens by itself. `findPath` is asked before each attempt. */
+export class LastingSocket {
+  #socket;
+  #failures = 0;
+  #ended = false;
+
+  constructor(findPath, handlers) {
+    Object.assign(this, { findPath, handlers });
+    this.#connect();
+  }
+
+  send(frame) {
+    this.#socket.send(JSON.stringify(frame));
+  }
+
+  close() {
+    this.#ended = true;
+    this.#socket?.close();
+  }
+
+  async #connect() {
+    const path = this.#ended ? null : await this.findPath().catch(() => null);
+    if (this.#ended) return;
+    if (!path) return this.#retry();
+    this.#socket = new WebSocket(location.origin.replace("http", "ws") + path);
+    this.#socket.onmessage = ({ data }) => this.handlers.received(data);
+    this.#socket.onclose = () => this.#ended || this.#retry();
+    this.#socket.onopen = () => {
+      this.#failures = 0;
+      this.handlers.opened();
+    };
+  }
+
+  #retry() {
+    this.handlers.lost?.();
+    setTimeout(() => this.#connect(), Math.min(250 * 2 ** this.#failures++, LONGEST_PAUSE_MS));
+  }
+}
