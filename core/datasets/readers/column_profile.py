@@ -47,7 +47,7 @@ class ColumnProfile:
             cells, lines = [*self._waiting, *cells], [*self._waiting.values(), *lines]
         values = dict.fromkeys(cells)
         values.pop("", None)
-        self.reading = self.reading or self._likely_reading(list(values))
+        self.reading = self.reading or self._likely_reading(cells)
         if not self.reading:
             if not self._is_text:
                 self._waiting = {value: lines[cells.index(value)] for value in values}
@@ -56,8 +56,9 @@ class ColumnProfile:
         while (misfit := self.reading.first_misfit(values)) is not None:
             line = lines[cells.index(misfit)]
             if kind_of(misfit) not in ("empty", "missing"):
+                is_stray = self._are_misfits_stray(cells)
                 self._give_up(f"line {line} has {shown(misfit)}, which is not {self.reading.noun}.")
-                self._why_text = self._why_text if self._is_worth_a_note(values) else None
+                self._why_text = self._why_text if is_stray else None
                 return
             self._gaps.setdefault(misfit, line)
             del values[misfit]
@@ -70,11 +71,11 @@ class ColumnProfile:
             self._give_up(doubt)
             self._is_in_doubt = True
 
-    def guard(self, field: str) -> str | None:
+    def guard(self, field: str, cast: str) -> str | None:
         """SQL that is true of any later value that leaves this profile as it is."""
         if self.reading:
-            return self.reading.guard(field)
-        if self._is_text and not self.is_empty:
+            return self.reading.guard(field, cast)
+        if self._is_text:
             return None if self._is_in_doubt else "true"
         return "false"
 
@@ -106,10 +107,10 @@ class ColumnProfile:
             return Dates(self._options.date_order, self._declared)
         return Booleans(declared=bool(self._declared)) if declared == "BOOLEAN" else None
 
-    def _likely_reading(self, values: list[str]) -> Reading | None:
+    def _likely_reading(self, cells: Sequence[str]) -> Reading | None:
         """The only reading that could fit, going by the first values."""
         kinds: Counter[str] = Counter()
-        for value in values:
+        for value in filter(None, cells):
             kind = kind_of(value)
             # On their own, Nan and INF are words.
             if kind not in ("empty", "missing") and not (kind == "number" and value.isalpha()):
@@ -128,8 +129,9 @@ class ColumnProfile:
             raise ValueDoesNotFit(f"Column `{self.name}` is {self._declared}, but {reason}")
         self.reading, self._is_text, self._why_text = None, True, reason
 
-    @staticmethod
-    def _is_worth_a_note(values: dict[str, None]) -> bool:
-        """A stray word among values is; a column of postal codes or part numbers is not."""
-        kinds = Counter(map(kind_of, values))
-        return not kinds["code"] and kinds["text"] <= max(2, len(values) / 5)
+    def _are_misfits_stray(self, cells: Sequence[str]) -> bool:
+        """A slip among values deserves a note. Postal codes or part numbers do not."""
+        kinds = Counter(map(kind_of, filter(None, cells)))
+        if kinds["code"] and isinstance(self.reading, Numbers):
+            return False
+        return kinds["text"] <= max(2, kinds.total() / 10)

@@ -2,8 +2,10 @@
 
 import codecs
 import csv
+import math
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
@@ -18,11 +20,12 @@ from core.datasets.readers.options import ReadOptions
 from core.errors import LimitExceeded
 
 MAX_ROW_CHARACTERS = 2_000_000
-BATCH_CHARACTERS = 250_000
+_BATCH_CHARACTERS = 50_000
+_SMALL_BYTES = 500_000
 _ENCODING_SAMPLE_BYTES = 4_000_000
 _EDGE_CHARACTERS = 64_000
-# Left to choose among all code pages, the library reads Western European text as cp1250.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932"]
+# Candidates and their head starts. A few accents are too little evidence for a fair race.
+_ENCODINGS = {"utf_8": math.inf, "utf_16": 1, "utf_32": 1, "cp1252": 0.5, "cp1251": 0}
 _OTHER_FORMATS = {
     rb"PK\x03\x04": "an Excel workbook or a zip archive",
     rb"\xd0\xcf\x11\xe0": "an old Excel workbook",
@@ -45,7 +48,10 @@ class CsvFile:
         with self._open(errors="replace") as file:
             for _ in islice(_lines(file), max(0, (options.header_line or 0) - 1)):
                 pass
-            self.dialect = find_dialect(file.read(_EDGE_CHARACTERS), options)
+            top = file.read(_EDGE_CHARACTERS)
+        if "\0" in top.partition("\n")[0]:
+            raise UnreadableFile("The file is binary, or is UTF-16 text.", hint=_SET_ENCODING)
+        self.dialect = find_dialect(top, options)
         self.notes = [self.dialect.note] if self.dialect.note else []
         if not (options.encoding or self.encoding.startswith("utf")):
             self.notes.append(f"Read as {self.encoding}. Set `encoding` if letters look wrong.")
@@ -58,7 +64,7 @@ class CsvFile:
 
     @cached_property
     def is_small(self) -> bool:
-        return self.path.stat().st_size <= 2 * BATCH_CHARACTERS
+        return self.path.stat().st_size <= _SMALL_BYTES
 
     def last_row(self) -> list[str]:
         """The last row of a UTF-8 file, or no cells if its end alone does not show it."""
@@ -87,9 +93,14 @@ class CsvFile:
             end = next((at for at in range(end, 0, -4) if sample[at - 1] < 0x80), end)
         return sample[:end]
 
-    def _open(self, errors: str = "strict") -> TextIO:
+    @contextmanager
+    def _open(self, errors: str = "strict") -> Iterator[TextIO]:
         encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
-        return self.path.open(encoding=encoding, errors=errors, newline="")
+        try:
+            with self.path.open(encoding=encoding, errors=errors, newline="") as file:
+                yield file
+        except UnicodeError as error:
+            raise UnreadableFile(f"The file is not {self.encoding}.", hint=_SET_ENCODING) from error
 
     @cached_property
     def _all_batches(self) -> list[list[Row]]:
@@ -129,7 +140,7 @@ class CsvFile:
                 batch.append((start, cells))
                 batch_size += row_size
                 start, row_size = reader.line_num + 1, 0
-                if batch_size > BATCH_CHARACTERS:
+                if batch_size > _BATCH_CHARACTERS:
                     yield batch
                     batch, batch_size = [], 0
         except csv.Error as error:
@@ -152,7 +163,7 @@ class CsvFile:
         if self.dialect.delimiter == " ":
             return line
         delimiter = re.escape(self.dialect.delimiter)
-        quoted = rf'(?:^|(?<={delimiter})) ?("(?:[^"]++|"")*+"?) *'
+        quoted = rf'(?:^|(?<={delimiter})) ?("(?:[^"]++|"")*+"?)(?: +(?={delimiter}|[\r\n]|$))?'
         return re.sub(quoted, r"\1", '"' * is_continued + line)[is_continued:]
 
 
@@ -161,7 +172,9 @@ def _lines(file: TextIO) -> Iterator[str]:
 
 
 def _encoding_of(sample: bytes) -> str:
-    match = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS).best()
-    if match is None:
+    matches = charset_normalizer.from_bytes(
+        sample, cp_isolation=list(_ENCODINGS), threshold=math.inf, preemptive_behaviour=False
+    )
+    if not matches:
         raise UnreadableFile(hint=_SET_ENCODING)
-    return match.encoding
+    return min(matches, key=lambda match: match.chaos - _ENCODINGS[match.encoding]).encoding

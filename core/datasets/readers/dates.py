@@ -131,12 +131,12 @@ class Dates(Reading):
             return ""
         return _ISO_DAY if self.type == "DATE" else f"{_ISO_DAY}(?:{time})?"
 
-    def guard(self, field: str) -> str | None:
-        matches = super().guard(field)
+    def guard(self, field: str, cast: str) -> str | None:
+        matches = super().guard(field, cast)
         if not (length := {"DATE": 10, "TIMESTAMP": 19}.get(self.type)):
             return matches
         # Printing a value again costs less than the pattern does.
-        reprints = f"strlen({field}) = {length} AND {field}::{self.type}::VARCHAR = {field}"
+        reprints = f"strlen({field}) = {length} AND {cast}::VARCHAR = {field}"
         return f"CASE WHEN {reprints} THEN true ELSE {matches} END"
 
     def canonical(self, value: str) -> str:

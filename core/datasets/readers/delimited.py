@@ -14,6 +14,7 @@ from uuid import uuid4
 import duckdb
 
 from core.datasets.readers.csv_file import MAX_ROW_CHARACTERS, CsvFile
+from core.datasets.readers.errors import ValueDoesNotFit
 from core.datasets.readers.footer import could_be_footer, total_label
 from core.datasets.readers.options import ReadOptions
 from core.datasets.readers.table import MAX_COLUMNS, Table
@@ -25,7 +26,19 @@ from core.sql.sandbox import Connection
 T = TypeVar("T")
 
 # What DuckDB raises for a line or a value. Running out of time, memory or disk is not retried.
-_SURPRISES = (duckdb.InvalidInputException, duckdb.ConversionException)
+_SURPRISES = (
+    duckdb.InvalidInputException,
+    duckdb.ConversionException,
+    duckdb.NotImplementedException,
+)
+_SAMPLED_BATCHES = 4
+# DuckDB forgives a row's extra fields if they are NULL, which would hide shifted values.
+_WITHOUT_NULLS = "nullstr = chr(10), allow_quoted_nulls = false"
+# One thread, because threads must guess where a row starts among quoted line breaks.
+_AS_COPIED = (
+    r"""header = false, delim = ',', quote = '"', escape = '"', new_line = '\r\n',"""
+    f" parallel = false, max_line_size = {4 * MAX_ROW_CHARACTERS + 400 * MAX_COLUMNS}"
+)
 
 
 def read_csv(
@@ -43,7 +56,11 @@ def read_csv(
     table = Table(file.batches, options)
     width = len(table.header)
     delimiter = file.dialect.delimiter
-    original = _scan(path, width, delimiter, file.quote, table.has_header, MAX_ROW_CHARACTERS)
+    quote = string(file.quote)
+    as_given = (
+        f"header = {table.has_header}, delim = {string(delimiter)}, quote = {quote},"
+        f" escape = {quote}, max_line_size = {MAX_ROW_CHARACTERS}"
+    )
 
     def learn(batches: int | None) -> TableProfile:
         profile = TableProfile(connection, table, options, existing)
@@ -56,36 +73,35 @@ def read_csv(
     def is_plain() -> bool:
         return file.encoding == "utf-8" and not file.dialect.is_spaced and table.is_whole_grid
 
-    if not file.is_small and is_plain() and _is_surely_data(file.last_row(), width):
-        sample = learn(batches=1)
-        if is_plain() and sample.plain and (select := sample.guarded_select(original)):
-            with suppress(*_SURPRISES):
+    # Without NULLs DuckDB skips empty lines, and in a lone column those are rows.
+    if not file.is_small and width > 1 and is_plain() and _ends_in_data(file, width):
+        with suppress(ValueDoesNotFit, *_SURPRISES):  # later rows may settle an ambiguous date
+            sample = learn(_SAMPLED_BATCHES)
+            select = sample.guarded_select(_scan(path, width, f"{as_given}, {_WITHOUT_NULLS}"))
+            if select and is_plain() and sample.plain:
                 return written(select, sample)
 
     profile = learn(batches=None)
     if is_plain() and profile.plain:
         with suppress(*_SURPRISES):  # such as mixed line ends
-            return written(profile.select(original), profile)
+            return written(profile.select(_scan(path, width, as_given)), profile)
 
     copy = path.with_name(f"{uuid4().hex}.csv")
     try:
         profile.write_plain_copy(copy)
-        longest = 4 * MAX_ROW_CHARACTERS + 400 * MAX_COLUMNS
-        return written(profile.select(_scan(copy, width, ",", '"', False, longest)), profile)
+        return written(profile.select(_scan(copy, width, _AS_COPIED)), profile)
     finally:
         copy.unlink(missing_ok=True)
 
 
-def _is_surely_data(cells: list[str], width: int) -> bool:
+def _ends_in_data(file: CsvFile, width: int) -> bool:
+    cells = file.last_row()
     return not could_be_footer(cells, width) and total_label(cells) is None
 
 
-def _scan(path: Path, width: int, delimiter: str, quote: str, header: bool, longest: int) -> str:
+def _scan(path: Path, width: int, settings: str) -> str:
     fields = ", ".join(f"c{position}: 'VARCHAR'" for position in range(width))
-    # DuckDB forgives extra fields that are NULL, so no unquoted text may count as NULL.
     return (
-        f"read_csv({string(str(path))}, columns = {{{fields}}}, header = {header},"
-        f" delim = {string(delimiter)}, quote = {string(quote)}, escape = {string(quote)},"
-        f" nullstr = chr(10), allow_quoted_nulls = false, max_line_size = {longest},"
+        f"read_csv({string(str(path))}, columns = {{{fields}}}, {settings},"
         " auto_detect = false, strict_mode = true, compression = 'none', hive_partitioning = false)"
     )

@@ -46,8 +46,11 @@ class _Split(NamedTuple):
         return len(self.run), count, width
 
     def is_spaced(self) -> bool:
-        cells = [cell for position in self.run[:10] for cell in self.rows[position][1:] if cell]
-        return bool(cells) and self.delimiter != " " and all(cell[0] == " " for cell in cells)
+        rows = [self.rows[position][1:] for position in self.run[:10]]
+        if not rows or self.delimiter == " ":
+            return False
+        spaced = [[cell[0] == " " for cell in cells if cell] for cells in rows]
+        return all(spaced[0]) and 3 * sum(map(sum, spaced)) > 2 * sum(map(len, spaced))
 
     def is_table(self) -> bool:
         """False if the lines are one column whose values happen to hold the delimiter."""
@@ -69,7 +72,7 @@ def find_dialect(text: str, options: ReadOptions) -> Dialect:
     candidates = given or [each for each in _CANDIDATES if each in text] or ","
     splits = {each: _Split.at(each, text, options) for each in candidates}
     best = max(splits.values(), key=_Split.score)
-    if given or (len(best.rows[0]) > 1 if options.header_line else best.is_table()):
+    if given or (best.run[:1] == [0] if options.header_line else best.is_table()):
         if best.is_spaced():
             return Dialect(best.delimiter, True, "Left out the space after each delimiter.")
         return Dialect(best.delimiter)

@@ -24,9 +24,10 @@ _SENTENCE = re.compile(r"\S+(?: \S+)*?(?: [a-z]+){2} \S+[.!]")
 
 def could_be_footer(cells: list[str], width: int) -> bool:
     """False of a row that is surely data. When such a row is last, nothing is left out."""
+    if len(cells) != width or width == 1:
+        return len(cells) != width
     texts = filled(cells)
-    is_sparse = len(texts) <= (2 if width > 3 else 1 if width > 1 else 0)
-    return len(cells) != width or is_sparse or bool(width > 1 and _CREDIT.match(texts[0]))
+    return len(texts) <= (2 if width > 3 else 1) or bool(_CREDIT.match(texts[0]))
 
 
 def footer_start(rows: list[list[str]], width: int) -> int:
@@ -37,13 +38,12 @@ def footer_start(rows: list[list[str]], width: int) -> int:
         if not could_be_footer(cells, width):
             break
         if is_blank(cells):
-            end -= end == position + 1
-        elif width > 1 and _is_remark(cells, rows[max(0, position - 20) : position], width):
+            if end == position + 1:
+                end = position
+        elif _is_remark(cells, rows[max(0, position - 20) : position], width):
             end = position
         elif len(cells) >= width and kind_of(filled(cells)[0]) != "text":
             break
-    while end and is_blank(rows[end - 1]):
-        end -= 1
     return end
 
 

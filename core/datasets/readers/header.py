@@ -15,7 +15,11 @@ def find_header(rows: list[list[str]]) -> int:
     written = [position for position, cells in enumerate(rows) if not is_blank(cells)]
     first = rows[written[0]]
     longest = max(map(len, rows))
-    if len(filled(first)) == longest and (longest == 1 or not _is_detail(first)):
+    if longest == 1:
+        second = written[:2][-1]
+        is_titled = second > written[0] + 1 and names_values(rows[second], rows[second + 1 :])
+        return second if is_titled else written[0]
+    if len(filled(first)) == longest and not _is_detail(first):
         return written[0]
 
     lengths = Counter(len(rows[position]) for position in written)
@@ -29,9 +33,10 @@ def find_header(rows: list[list[str]]) -> int:
     wide = [at for at in written if len(filled(rows[at])) > span / 2 or is_complete(rows[at])]
     found = wide[0] if wide else written[0]
     for later in wide[1:_EVIDENCE_ROWS]:
+        if _is_detail(rows[found]) and is_blank(rows[later - 1]) and _is_labels(rows[later]):
+            return later
         is_fuller = len(filled(rows[later])) > len(filled(rows[found]))
-        follows_details = _is_detail(rows[found]) and is_blank(rows[later - 1])
-        outranks = follows_details or (is_fuller and not is_complete(rows[found]))
+        outranks = is_fuller and not is_complete(rows[found])
         if outranks and names_values(rows[later], rows[later + 1 :]):
             return later
     is_under_sparse_names = found - 1 in written and len(rows[found - 1]) == width
@@ -40,8 +45,9 @@ def find_header(rows: list[list[str]]) -> int:
 
 def names_values(cells: list[str], below: list[list[str]]) -> bool:
     """Whether a row is all labels, with a word above a column of numbers or dates."""
+    data = [row for row in below[:_EVIDENCE_ROWS] if len(row) > 1 or len(cells) == 1]
     return _is_labels(cells) and any(
-        kind_of(cell) == "text" and holds_values(below[:_EVIDENCE_ROWS], position)
+        kind_of(cell) == "text" and holds_values(data, position)
         for position, cell in enumerate(cells)
     )
 

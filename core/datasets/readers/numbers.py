@@ -176,7 +176,8 @@ class Numbers(Reading):
 
     def familiar(self) -> str:
         extent = self._extent
-        scale = min(extent.needed_scale, 15) if self.proven_mark else 0
+        scale = extent.needed_scale if self._declared else extent.written_scale
+        scale = min(scale, 15) if self.proven_mark else 0
         digits = min(each.digits for each in self._extents.values())
         digits = min(digits, _FLOAT_DIGITS.get(self.type, 15) - scale)
         if self._declared in _RANGES:
@@ -185,8 +186,8 @@ class Numbers(Reading):
             return ""
         return _pattern(digits, scale, sign="-?" if extent.low < 0 else "", mark=self._mark)
 
-    def guard(self, field: str) -> str | None:
-        reprints = f"{field}::{self.type}::VARCHAR = {field}"
+    def guard(self, field: str, cast: str) -> str | None:
+        reprints = f"{cast}::VARCHAR = {field}"
         if self.type in _RANGES:
             return reprints
         has_point = self.proven_mark == "."

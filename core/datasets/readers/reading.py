@@ -4,8 +4,6 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 
-import duckdb
-
 from core.sql.quoting import string
 from core.sql.sandbox import Connection
 
@@ -30,8 +28,11 @@ class Reading(ABC):
         """A pattern for values that fit and would teach nothing new."""
         return ""
 
-    def guard(self, field: str) -> str | None:
-        """SQL that is true only of plain values that change neither the type nor the notes."""
+    def guard(self, field: str, cast: str) -> str | None:
+        """SQL that is true only of plain values that change neither the type nor the notes.
+
+        `field` is the SQL for the text, and `cast` for what DuckDB's lenient cast made of it.
+        """
         return f"regexp_full_match({field}, {string(self.familiar())})"
 
     def canonical(self, value: str) -> str:
@@ -69,7 +70,7 @@ class Booleans(Reading):
     def take(self, value: str) -> bool:
         return value.lower() in self._words
 
-    def guard(self, field: str) -> str:
+    def guard(self, field: str, cast: str) -> str:
         return f"lower({field}) IN ({', '.join(map(string, self._words))})"
 
 
@@ -79,7 +80,7 @@ class Casts(Reading):
     def __init__(self, connection: Connection, declared: str) -> None:
         self.noun = f"a {declared}"
         self._connection = connection
-        self._type = str(duckdb.sqltype(declared))
+        self._type = str(connection.sqltype(declared))
 
     @property
     def type(self) -> str:
@@ -89,7 +90,7 @@ class Casts(Reading):
         # A cast to TIME would drop a date, an offset or nanoseconds in silence.
         return self._type != "TIME" or bool(re.fullmatch(r"[\d:]+(\.\d{1,6}0*)?", value))
 
-    def guard(self, field: str) -> None:
+    def guard(self, field: str, cast: str) -> None:
         return None
 
     def first_misfit(self, values: Collection[str]) -> str | None:

@@ -1,13 +1,16 @@
 """The table inside a grid of text: its header, its rows, and notes on what is left out."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import chain, dropwhile, islice, takewhile
+from operator import itemgetter
 
 from core.datasets.readers.cells import Grid, Row, filled, is_blank
 from core.datasets.readers.errors import EmptyFile, MalformedCsv, shown
 from core.datasets.readers.footer import adds_up, footer_start, total_label
 from core.datasets.readers.header import SEARCHED_ROWS, find_header, looks_like_data
 from core.datasets.readers.options import ReadOptions
+from core.datasets.readers.reading import SPACE
 from core.errors import InvalidArguments, LimitExceeded, counted
 
 MAX_COLUMNS = 4096
@@ -29,31 +32,20 @@ class Table:
         if not top:
             raise EmptyFile
         cells = [cells for _, cells in top]
+        if (widest := max(map(len, cells))) > MAX_COLUMNS:
+            raise LimitExceeded(f"The file has {widest:,} columns. The limit is {MAX_COLUMNS:,}.")
         position = find_header(cells) if options.header_line is None else 0
         line, header = top[position]
-        if len(header) > MAX_COLUMNS:
-            raise LimitExceeded(
-                f"Line {line} has {len(header):,} columns, and the limit is {MAX_COLUMNS:,}."
-            )
+        if options.last_line and options.last_line < line:
+            raise InvalidArguments(f"last_line: the table only starts on line {line}.")
         self.header = header if self.has_header else [""] * len(header)
         self._first_line = line + self.has_header
         below = cells[position + 1 :]
         width = len(header)
         self._has_trailing_separators = 2 * sum(len(row) > width for row in below) > len(below)
         self.is_whole_grid &= line == 1
-        if options.header_line is not None:
-            return
-        if line > 1:
-            title = f", starting with {shown(filled(cells[0])[0])}" if position else ""
-            self._notes["above"] = (
-                f"Left out {counted(line - 1, 'line')} above the header on line {line}{title}."
-                " Set `header_line` if the header is elsewhere."
-            )
-        if looks_like_data(header, below):
-            self._notes["header"] = (
-                f"Line {line} was taken as the header, but it looks like data."
-                " Set `header_line` to 0 if the file has no header."
-            )
+        if options.header_line is None:
+            self._explain_header(line, cells, position)
 
     @property
     def notes(self) -> list[str]:
@@ -66,10 +58,23 @@ class Table:
         for batch in self._grid():
             if older:
                 yield self._squared(older)
-            older, newer = newer, [row for row in batch if row[0] >= self._first_line]
+            older, newer = newer, batch[bisect_left(batch, self._first_line, key=itemgetter(0)) :]
             if self._last_line and batch[-1][0] >= self._last_line:
                 break
         yield self._squared(self._without_footer(older + newer))
+
+    def _explain_header(self, line: int, cells: list[list[str]], position: int) -> None:
+        if line > 1:
+            title = f", starting with {shown(filled(cells[0])[0])}" if position else ""
+            self._notes["above"] = (
+                f"Left out {counted(line - 1, 'line')} above the header on line {line}{title}."
+                " Set `header_line` if the header is elsewhere."
+            )
+        if looks_like_data(cells[position], cells[position + 1 :]):
+            self._notes["header"] = (
+                f"Line {line} was taken as the header, but it looks like data."
+                " Set `header_line` to 0 if the file has no header."
+            )
 
     def _rows(self) -> Iterator[Row]:
         return chain.from_iterable(self._grid())
@@ -86,19 +91,28 @@ class Table:
                 f"Left out {counted(len(below), 'row')} below the table, from line {below[0][0]}"
                 f"{what}.{' Set `last_line` if the table ends elsewhere.' if texts else ''}",
             )
-        if end and self._is_total(*rows[end - 1]):
+        if end > 1 and self._is_total(*rows[end - 1], previous=rows[end - 2][1]):
             end -= 1
         return rows[:end]
 
-    def _is_total(self, line: int, cells: list[str]) -> bool:
-        if "total" not in self._notes and (label := total_label(cells)) is not None:
-            above = takewhile(lambda row: row[0] < line, self._rows())
-            if adds_up(cells, label, (row for at, row in above if at >= self._first_line)):
-                self._record_change(
-                    "total",
-                    f"Left out line {line}, {shown(cells[label])}, which adds up the rows above."
-                    f" Set `last_line` to {line} to keep it.",
-                )
+    def _is_total(self, line: int, cells: list[str], previous: list[str]) -> bool:
+        if (label := total_label(cells)) is None:
+            return False
+        if "total" in self._notes:
+            return True
+        row = f"line {line}, {shown(cells[label])}"
+        above = takewhile(lambda each: each[0] < line, self._rows())
+        if adds_up(cells, label, (each for at, each in above if at >= self._first_line)):
+            self._record_change(
+                "total",
+                f"Left out {row}, which adds up the rows above."
+                f" Set `last_line` to {line} to keep it.",
+            )
+        elif is_blank(previous) or len(filled(cells)) < len(filled(previous)) - 1:
+            self._notes["no total"] = (
+                f"Kept {row}, because it does not add up the rows above."
+                f" Set `last_line` to {line - 1} to leave it out."
+            )
         return "total" in self._notes
 
     def _squared(self, rows: list[Row]) -> list[Row]:
@@ -106,7 +120,7 @@ class Table:
         squared = []
         for row in rows:
             line, cells = row
-            if len(cells) == width and (width == 1 or not is_blank(cells)):
+            if len(cells) == width and (cells[0].strip(SPACE) or width == 1 or not is_blank(cells)):
                 squared.append(row)
             elif not is_blank(cells) or width == 1:  # a lone column's empty line is a NULL
                 squared.append((line, self._resized(line, cells)))

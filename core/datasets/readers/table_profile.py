@@ -17,8 +17,6 @@ from core.sql.columns import Column
 from core.sql.quoting import identifier, string
 from core.sql.sandbox import Connection
 
-SURPRISE = "a value is unlike the sample"
-
 
 class TableProfile:
     """Its SQL reads a source whose columns are the text fields c0, c1 and so on."""
@@ -83,30 +81,35 @@ class TableProfile:
 
     def select(self, source: str) -> str:
         casts = ", ".join(
-            f"nullif(c{position}, '')::{column.type} AS {identifier(column.name)}"
+            f"c{position}::{column.type} AS {identifier(column.name)}"
             for position, column in self._outputs()
         )
         return f"SELECT {casts} FROM {source}"
 
     def guarded_select(self, source: str) -> str | None:
-        """For a profile of a sample: SQL that raises on any row that would have changed it."""
-        fields = [f"c{position}" for position in range(len(self._profiles))]
-        guards = [each.guard(field) for each, field in zip(self._profiles, fields, strict=True)]
+        """For a profile of a sample: SQL that raises on any row that would have changed it.
+
+        The source's empty fields are '' here, not NULL.
+        """
+        guards = [each.guard(f"c{at}", f"v{at}") for at, each in enumerate(self._profiles)]
         if None in guards:
             return None
-        surprise = f"error({string(SURPRISE)})"
+        surprise = "error('a row is unlike the sample')"
         outputs = dict(self._outputs())
         casts = ", ".join(
-            f"CASE WHEN c{at} = '' THEN NULL WHEN {guards[at]} THEN c{at}::{column.type}"
-            f" ELSE {surprise} END AS {identifier(column.name)}"
+            f"nullif(c{at}, '')::{each.type} AS v{at}" for at, each in outputs.items()
+        )
+        checked = ", ".join(
+            f"CASE WHEN v{at} IS NULL OR {guards[at]} THEN v{at} ELSE {surprise} END"
+            f" AS {identifier(column.name)}"
             for at, column in outputs.items()
         )
-        checks = [f"{field} = ''" for at, field in enumerate(fields) if at not in outputs]
-        if len(fields) > 1:
-            has_text = f"trim(concat({', '.join(fields)}), {string(SPACE)}) <> ''"
-            checks.append(f"CASE WHEN ascii(c0) BETWEEN 33 AND 126 THEN true ELSE {has_text} END")
-        where = f"CASE WHEN {' AND '.join(checks or ['true'])} THEN true ELSE {surprise} END"
-        return f"SELECT {casts} FROM {source} WHERE {where}"
+        fields = {at: f"c{at}" for at in range(len(guards))}
+        has_text = f"trim(concat({', '.join(fields.values())}), {string(SPACE)}) <> ''"
+        checks = [f"CASE WHEN ascii(c0) BETWEEN 33 AND 126 THEN true ELSE {has_text} END"]
+        checks += [f"{field} = ''" for at, field in fields.items() if at not in outputs]
+        where = f"CASE WHEN {' AND '.join(checks)} THEN true ELSE {surprise} END"
+        return f"SELECT {checked} FROM (SELECT *, {casts} FROM {source} WHERE {where})"
 
     def write_plain_copy(self, path: Path) -> None:
         """The table's rows alone, as standard CSV whose values DuckDB's casts read."""
