@@ -66,6 +66,14 @@ class CsvFile:
     def is_small(self) -> bool:
         return self.path.stat().st_size <= _SMALL_BYTES
 
+    @cached_property
+    def suits_duckdb(self) -> bool:
+        """Whether DuckDB, unless it raises, finds the same rows as `batches` does."""
+        _, first_row = next(self.batches())[0]
+        # It takes the first line break for the file's line end, even inside quotes.
+        has_break = re.search(r"[\r\n]", "".join(first_row))
+        return self.encoding == "utf-8" and not (self.dialect.is_spaced or has_break)
+
     def last_row(self) -> list[str]:
         """The last row of a UTF-8 file, or no cells if its end alone does not show it."""
         with self.path.open("rb") as file:

@@ -36,7 +36,7 @@ _SAMPLED_BATCHES = 4
 _WITHOUT_NULLS = "nullstr = chr(10), allow_quoted_nulls = false"
 # One thread, because threads must guess where a row starts among quoted line breaks.
 _AS_COPIED = (
-    r"""header = false, delim = ',', quote = '"', escape = '"', new_line = '\r\n',"""
+    """header = true, delim = ',', quote = '"', escape = '"',"""
     f" parallel = false, max_line_size = {4 * MAX_ROW_CHARACTERS + 400 * MAX_COLUMNS}"
 )
 
@@ -71,7 +71,7 @@ def read_csv(
         return write(select, profile.columns), file.notes + table.notes + profile.notes
 
     def is_plain() -> bool:
-        return file.encoding == "utf-8" and not file.dialect.is_spaced and table.is_whole_grid
+        return file.suits_duckdb and table.is_whole_grid
 
     # Without NULLs DuckDB skips empty lines, and in a lone column those are rows.
     if not file.is_small and width > 1 and is_plain() and _ends_in_data(file, width):

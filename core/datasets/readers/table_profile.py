@@ -112,9 +112,10 @@ class TableProfile:
         return f"SELECT {checked} FROM (SELECT *, {casts} FROM {source} WHERE {where})"
 
     def write_plain_copy(self, path: Path) -> None:
-        """The table's rows alone, as standard CSV whose values DuckDB's casts read."""
+        """The table alone, as standard CSV whose values DuckDB's casts read."""
         with path.open("w", encoding="utf-8", newline="") as file:
-            writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+            writer = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n")
+            writer.writerow(f"c{position}" for position in range(len(self._profiles)))
             for batch in filter(None, self._table.batches()):
                 columns = zip(*(cells for _, cells in batch), strict=True)
                 spelled = map(ColumnProfile.canonical, self._profiles, columns)
