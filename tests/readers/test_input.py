@@ -61,7 +61,7 @@ def test_bad_input_is_refused_with_its_cause(read, content, options, refusal, me
 
 
 def test_limits(read):
-    with pytest.raises(LimitExceeded, match="4,097 columns"):
+    with pytest.raises(LimitExceeded, match="2,001 columns"):
         read(",".join(f"c{number}" for number in range(MAX_COLUMNS + 1)))
     with pytest.raises(LimitExceeded, match="line 2"):
         read("a,b\n1," + "x" * MAX_ROW_CHARACTERS)

@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection
+from itertools import filterfalse
 
 from core.sql.quoting import string
 from core.sql.sandbox import Connection
@@ -48,14 +49,14 @@ class Reading(ABC):
         return []
 
     def first_misfit(self, values: Collection[str]) -> str | None:
-        is_familiar = re.compile(self.familiar()).fullmatch
-        for value in values:
-            if not is_familiar(value):
-                bare = value.strip(SPACE)
-                if not self.take(bare):
-                    return value
-                self.plain &= bare == value
-                is_familiar = re.compile(self.familiar()).fullmatch
+        unread = iter(values)
+        while (
+            value := next(filterfalse(re.compile(self.familiar()).fullmatch, unread), None)
+        ) is not None:
+            bare = value.strip(SPACE)
+            if not self.take(bare):
+                return value
+            self.plain &= bare == value
         return None
 
 

@@ -13,7 +13,7 @@ from core.datasets.readers.options import ReadOptions
 from core.datasets.readers.reading import SPACE
 from core.errors import InvalidArguments, LimitExceeded, counted
 
-MAX_COLUMNS = 4096
+MAX_COLUMNS = 2000
 
 
 class Table:
