@@ -79,7 +79,8 @@ class Provider:
             )
         if isinstance(cause, litellm.ContextWindowExceededError):
             return errors.ConversationTooLong(hint="Start a new conversation.")
-        if status in (401, 403) or isinstance(cause, litellm.AuthenticationError):
+        # litellm reports a missing OpenAI or Gemini key as a fault of the provider's.
+        if status in (401, 403) or re.search(r"Missing (credentials|\w+ API key)", str(cause)):
             return errors.ModelKeyRefused(
                 hint="Enter a valid key under Model, or set the provider's variable and restart."
             )
@@ -87,7 +88,7 @@ class Provider:
             return errors.ModelRateLimited(hint=f"Wait a moment. {_AGAIN}")
         if started:
             return errors.ModelStreamCut(hint=_AGAIN)
-        detail = self._without_secrets(str(cause))[:500]
+        detail = self._without_secrets(str(cause).partition("\nTraceback")[0])[:500]
         if status and 400 <= status < 500:
             return errors.ModelRequestRefused(
                 f"The provider refused the request: {detail}",

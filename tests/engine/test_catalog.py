@@ -1,0 +1,51 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlmodel import SQLModel
+
+from core.catalog.database import NewerDataFolder
+from core.engine import CatalogMissing, DataFolderInUse
+from tests.harness import ORDERS, Engine
+
+
+def test_the_migrations_build_exactly_the_tables(engine):
+    with engine.workspace.catalog.read() as session:
+        assert (
+            compare_metadata(MigrationContext.configure(session.connection()), SQLModel.metadata)
+            == []
+        )
+
+
+def test_commits_are_synced(engine):
+    with engine.workspace.catalog.write() as transaction:
+        pragmas = [
+            transaction.connection().exec_driver_sql(f"PRAGMA {name}").scalar()
+            for name in ("journal_mode", "synchronous")
+        ]
+    assert pragmas == ["wal", 2]
+
+
+def test_a_second_server_cannot_open_the_folder(engine):
+    with pytest.raises(DataFolderInUse), Engine(engine.settings.data):
+        pass
+
+
+def test_a_folder_from_a_newer_release_is_refused(tmp_path):
+    with Engine(tmp_path):
+        pass
+    with closing(sqlite3.connect(tmp_path / "catalog.db")) as catalog, catalog:
+        catalog.execute("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(NewerDataFolder), Engine(tmp_path):
+        pass
+
+
+def test_files_are_not_swept_for_want_of_a_catalog(tmp_path):
+    with Engine(tmp_path) as engine:
+        engine.upload("orders", ORDERS)
+    (tmp_path / "catalog.db").unlink()
+    with pytest.raises(CatalogMissing), Engine(tmp_path):
+        pass
+    assert len(engine.files()) == 1

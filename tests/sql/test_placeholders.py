@@ -1,0 +1,98 @@
+import duckdb
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from core.sql.placeholders import InvalidPlaceholder, MissingRunValues, fill, placeholder_names
+from core.sql.statement import parse_query
+
+DATABASE = duckdb.connect()
+HOSTILE = st.lists(
+    st.sampled_from(
+        [
+            "'",
+            '"',
+            "\\",
+            "--",
+            "/*",
+            "*/",
+            ";",
+            "\n",
+            "$$",
+            "é",
+            "{{ run.x }}",
+            "\\1",
+            ")",
+            " OR 1=1",
+        ]
+    )
+    | st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=3)
+).map("".join)
+
+
+@given(HOSTILE)
+def test_any_text_comes_back_as_itself(value):
+    sql = fill(
+        "SELECT {{ run.x }}, 'é<{{run.x}}>''' /* {{ run.y }} */ -- {{ run.z }}", {"x": value}
+    )
+    assert DATABASE.execute(sql).fetchall() == [(value, f"é<{value}>'")]
+
+
+@pytest.mark.parametrize(
+    ("sql", "value", "result"),
+    [
+        ("SELECT 1-{{ run.x }}", -2, 3),
+        ("SELECT {{ run.x }} * 2", 1.5, 3),
+        ("SELECT NOT {{ run.x }}", True, False),
+        ("SELECT '{{ run.x }}'", True, "true"),
+        ("SELECT {{ run.x }} IS NULL", None, True),
+        ("SELECT '{{ run.x }}' IS NULL", None, True),
+        ("SELECT DATE '{{ run.x }}' IS NULL", None, True),
+        ("SELECT year(DATE {{ run.x }})", "2026-10-03", 2026),
+        ("SELECT count(*) FROM (FROM range(9) LIMIT {{ run.x }})", 4, 4),
+    ],
+)
+def test_values_keep_their_kind(sql, value, result):
+    assert DATABASE.execute(fill(sql, {"x": value})).fetchall() == [(result,)]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        'SELECT "{{ run.x }}"',
+        "SELECT E'{{ run.x }}'",
+        "SELECT E'a'\n'{{ run.x }}'",
+        "SELECT $${{ run.x }}$$",
+        "SELECT '{{ run.x | upper }}'",
+        "SELECT {{ source.partition.values.dt }}",
+    ],
+)
+def test_a_placeholder_that_could_become_syntax_is_refused(sql):
+    with pytest.raises(InvalidPlaceholder):
+        fill(sql, {"x": "1"})
+
+
+def test_missing_values_are_named():
+    assert placeholder_names("SELECT {{ run.a }}, '{{ run.b }}', '{{1,2}}' -- {{ run.c }}") == {
+        "a",
+        "b",
+    }
+    with pytest.raises(MissingRunValues, match=r"run\.b"):
+        fill("SELECT {{ run.a }}, {{ run.b }}", {"a": 1})
+
+
+@pytest.mark.parametrize(
+    ("expression", "repeatable"),
+    [
+        ("year(d) + 1, date_trunc('month', d), age(d, d), error('x') FROM t", True),
+        ("now()", False),
+        ("current_date", False),
+        ("random()", False),
+        ("age(d) FROM t", False),
+        ("ago(INTERVAL 1 DAY)", False),
+        ("* FROM t USING SAMPLE 5", False),
+        ("* FROM t TABLESAMPLE 5%", False),
+    ],
+)
+def test_what_counts_as_repeatable(expression, repeatable):
+    assert parse_query(f"SELECT {expression}").repeatable == repeatable
