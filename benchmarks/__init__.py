@@ -1,0 +1,1 @@
+"""Sluicegate beside its peers, doing the same jobs in the same run."""

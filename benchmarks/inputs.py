@@ -1,0 +1,65 @@
+"""The files that every tool reads, and the result that each must reach from them."""
+
+import subprocess
+from pathlib import Path
+
+import duckdb
+
+from benchmarks import jobs
+from benchmarks.environments import programs
+from benchmarks.jobs import DAYS, LINEITEM, ORDERS, SALES, YEAR_OF_ORDERS, Source
+
+
+def edit(inputs: Path, step: int) -> str:
+    _write_sales(inputs, 0)
+    return _expected(inputs, jobs.edited_sql(step), SALES)
+
+
+def chain(inputs: Path, step: int) -> str:
+    _write_sales(inputs, step)
+    links = ", ".join(f"{link.name} AS ({link.sql()})" for link in jobs.CHAIN)
+    return _expected(inputs, f"WITH {links} FROM {jobs.RESULT}", SALES)
+
+
+def partitions(inputs: Path, step: int) -> str:
+    _generate_tpch(inputs, ORDERS)
+    # In date order, so that the peers' tables can skip the other days' row groups.
+    year = f"""SELECT * REPLACE (o_totalprice + {step} AS o_totalprice)
+               FROM (SELECT * RENAME (o_orderdate AS dt) FROM {ORDERS.scan(inputs)})
+               WHERE dt BETWEEN '{DAYS[0]}' AND '{DAYS[-1]}' ORDER BY dt, o_orderkey"""
+    _write(inputs, YEAR_OF_ORDERS, year)
+    return _expected(inputs, jobs.daily_sql("true"), YEAR_OF_ORDERS)
+
+
+def join(inputs: Path, step: int) -> str:
+    _generate_tpch(inputs, ORDERS)
+    _generate_tpch(inputs, LINEITEM)
+    return _expected(inputs, jobs.join_sql(step), ORDERS, LINEITEM)
+
+
+def _write_sales(inputs: Path, step: int) -> None:
+    rows = f"""SELECT range + 1 AS id, ['north', 'east', 'south', 'west'][range % 4 + 1] AS region,
+                      range * 7919 % 50000 * 0.01 + {step} AS amount
+               FROM range(1000)"""
+    _write(inputs, SALES, rows)
+
+
+def _write(inputs: Path, source: Source, select: str) -> None:
+    with duckdb.connect() as connection:
+        connection.execute(f"COPY ({select}) TO {jobs.literal(source.csv(inputs))}")
+
+
+def _generate_tpch(inputs: Path, table: Source) -> None:
+    if not table.csv(inputs).exists():
+        options = ["--scale-factor=1", f"--tables={table.name}", f"--output-dir={inputs}"]
+        subprocess.run([programs("tpchgen") / "tpchgen-cli", "csv", "-q", *options], check=True)
+
+
+def _expected(inputs: Path, select: str, *sources: Source) -> str:
+    """Computed straight from the CSV files, so that it depends on no tool's stored state."""
+    with duckdb.connect(config={"temp_directory": str(inputs / "spill")}) as connection:
+        connection.execute("SET enable_progress_bar = false")
+        for source in sources:
+            connection.execute(f"CREATE VIEW {source.name} AS FROM {source.scan(inputs)}")
+        [(digest,)] = connection.execute(jobs.digest_sql(f"({select})")).fetchall()
+    return str(digest)

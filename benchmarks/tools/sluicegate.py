@@ -1,0 +1,129 @@
+"""Sluicegate, through its HTTP API."""
+
+import time
+from datetime import datetime
+from typing import Any
+
+from benchmarks import jobs
+from benchmarks.jobs import DAYS, LINEITEM, ORDERS, RESULT, SALES, YEAR_OF_ORDERS, Source
+from benchmarks.server import serving
+from benchmarks.trial import COMPARED, BenchmarkFailed, Seconds, Trial
+
+
+def _pipeline(name: str, sql: str, *sources: str, **destination: Any) -> dict[str, Any]:
+    return {
+        "name": name,
+        "sources": [{"dataset": source} for source in sources],
+        "stages": [{"name": "selected", "sql": sql}],
+        "destination": {"dataset": name, "mode": "overwrite", **destination},
+    }
+
+
+class _Sluicegate(Trial):
+    packages = ("sluicegate", "duckdb")
+
+    def set_up(self) -> None:
+        self.api = self.cleanup.enter_context(serving(self.folder / "data"))
+
+    def digest(self) -> str:
+        return str(self.api.call("query", sql=jobs.digest_sql(RESULT))["rows"][0][0])
+
+    def upload(self, source: Source, **fields: str) -> Any:
+        path = source.csv(self.inputs)
+        return self.api.upload(path, dataset=source.name, mode="overwrite", **fields)
+
+    def add_source(self, source: Source, **fields: str) -> None:
+        found = {each["name"]: each["type"] for each in self.upload(source, **fields)["columns"]}
+        if found != source.columns:
+            raise BenchmarkFailed(f"The upload has {found}, but the others get {source.columns}.")
+
+    def add_pipeline(self, pipeline: dict[str, Any], **arguments: Any) -> None:
+        self.api.call("create_pipeline", **pipeline)
+        self.deploy(pipeline["name"], **arguments)
+
+    def deploy(self, name: str, **arguments: Any) -> None:
+        self.api.wait(self.api.call("deploy_pipeline", name=name, **arguments)["run_id"])
+
+    def wait_for_result(self) -> None:
+        """A write queues its runs as it commits, so the newest run is always the one to await."""
+        while True:
+            [newest] = self.api.call("list_runs", limit=1)["runs"]
+            if newest["state"] != "Completed":
+                self.api.wait(newest["id"])
+            elif newest["pipeline"] != RESULT:
+                raise BenchmarkFailed(f"This run triggered nothing: {newest}")
+            if newest["pipeline"] == RESULT:
+                return
+
+
+class Edit(_Sluicegate):
+    def set_up(self) -> None:
+        super().set_up()
+        self.add_source(SALES)
+        self.add_pipeline(self.pipeline(0))
+
+    def run(self, step: int) -> None:
+        self.api.call("update_pipeline", **self.pipeline(step))
+        self.deploy(RESULT)
+
+    def pipeline(self, step: int) -> dict[str, Any]:
+        return _pipeline(RESULT, jobs.edited_sql(step), SALES.name)
+
+
+class Chain(_Sluicegate):
+    def set_up(self) -> None:
+        super().set_up()
+        self.add_source(SALES)
+        for link in jobs.CHAIN:
+            self.add_pipeline(_pipeline(link.name, link.sql(), link.source))
+
+    def run(self, step: int) -> None:
+        self.upload(SALES)
+        self.wait_for_result()
+
+
+class Partitions(_Sluicegate):
+    def set_up(self) -> None:
+        super().set_up()
+        self.add_source(YEAR_OF_ORDERS, partition_by="dt")
+        pipeline = _pipeline(
+            RESULT,
+            jobs.daily_sql("dt = DATE '{{ run.dt }}'"),
+            YEAR_OF_ORDERS.name,
+            predicate="dt = '{{ run.dt }}'",
+            partition_by=["dt"],
+        )
+        self.add_pipeline(pipeline, initial_run_context={"run": {"dt": str(DAYS[0])}})
+
+    def run(self, step: int) -> None:
+        self.upload(YEAR_OF_ORDERS)
+        self.uploaded_at = time.time()
+        self.wait_for_result()
+
+    def measure(self, step: int) -> Seconds:
+        started_at = time.time()
+        self.run(step)
+        ended_at = time.time()
+        # Runs begin before the upload's reply arrives, so the clock starts at the server's stamp.
+        source = self.api.call("get_dataset", name=YEAR_OF_ORDERS.name)
+        committed_at = datetime.fromisoformat(source["updated_at"]).timestamp()
+        if not started_at < committed_at < self.uploaded_at:
+            raise BenchmarkFailed("The commit's time is not within the upload's.")
+        return {COMPARED: ended_at - committed_at, "upload": self.uploaded_at - started_at}
+
+
+class Join(_Sluicegate):
+    def set_up(self) -> None:
+        super().set_up()
+        self.add_source(ORDERS)
+        self.add_source(LINEITEM)
+        self.api.call("create_pipeline", **self.pipeline(0))
+
+    def prepare(self, step: int) -> None:
+        self.api.call("update_pipeline", **self.pipeline(step))
+
+    def run(self, step: int) -> None:
+        self.deploy(RESULT)
+
+    def pipeline(self, step: int) -> dict[str, Any]:
+        return _pipeline(RESULT, jobs.join_sql(step), LINEITEM.name, ORDERS.name)
