@@ -1,5 +1,6 @@
 """The pages. They read through operations, so a caller gets no more here than from the API."""
 
+import asyncio
 from pathlib import PurePath
 
 from fastapi import APIRouter, Request, Response
@@ -27,9 +28,14 @@ async def _read(request: Request, operation_name: str, **arguments: object) -> J
     return result.model_dump(mode="json")
 
 
+async def _draw(template: str, **values: object) -> Response:
+    """A long history takes long enough to draw that it must not hold up the event loop."""
+    return await asyncio.to_thread(page, template, 200, **values)
+
+
 @router.get("/")
 async def home(request: Request) -> Response:
-    return page(
+    return await _draw(
         "pages/home.html",
         alerts=await _read(request, "list_alerts"),
         **await _read(request, "list_datasets"),
@@ -46,7 +52,7 @@ async def dataset_page(request: Request, name: str) -> Response:
         first_rows = await _read(request, "query", sql=sql, limit=FIRST_ROWS)
     except Refusal as refusal:
         problem = refusal.problem.model_dump()
-    return page(
+    return await _draw(
         "pages/dataset.html",
         dataset=dataset,
         first_rows=first_rows,
@@ -60,7 +66,7 @@ async def pipeline_page(request: Request, name: str, history: str = "") -> Respo
     limit = LONG_HISTORY_SHOWN if history == "long" else HISTORY_SHOWN
     pipeline = await _read(request, "get_pipeline", name=name)
     backfill_id = pipeline["last_backfill_id"]
-    return page(
+    return await _draw(
         "pages/pipeline.html",
         pipeline=pipeline,
         alerts=await _read(request, "list_alerts"),
@@ -74,7 +80,7 @@ async def pipeline_page(request: Request, name: str, history: str = "") -> Respo
 @router.get("/panel/welcome")
 async def welcome(request: Request) -> Response:
     """Every part of the chat panel that depends on the choice of model."""
-    return page(
+    return await _draw(
         "panel/welcome.html",
         status_of_model=await _read(request, "get_model"),
         **await _read(request, "list_conversations", limit=1),
@@ -84,7 +90,7 @@ async def welcome(request: Request) -> Response:
 @router.get("/panel/conversations")
 async def earlier_conversations(request: Request) -> Response:
     listed = await _read(request, "list_conversations", limit=LONG_HISTORY_SHOWN)
-    return page("panel/conversations.html", **listed)
+    return await _draw("panel/conversations.html", **listed)
 
 
 @router.get("/panel/dataset-name")

@@ -9,7 +9,8 @@ const attached = new Set();
 class Attachment {
   form = byId("attachment").content.firstElementChild.cloneNode(true);
   removed = new AbortController();
-  loaded = null; // the last upload that went through: its result, and its mode
+  loaded = null; // the result and mode of the upload whose rows are in the dataset
+  nameIsTaken = false;
 
   constructor(file) {
     this.file = file;
@@ -23,6 +24,11 @@ class Attachment {
       if (event.key !== "Enter" || !event.target.matches("input")) return;
       event.preventDefault();
       this.#part(this.state === "loaded" ? "[value=again]" : "[value=create]").click();
+    };
+    // Replace and Append were offered for one dataset, and must not pass to another unasked.
+    this.form.dataset_name.oninput = () => {
+      this.nameIsTaken = false;
+      if (this.state === "taken") this.#enter("refused");
     };
     attached.add(this);
     byId("attachments").append(this.form);
@@ -44,7 +50,8 @@ class Attachment {
     this.#showProgress(0);
     this.finished = work().catch((problem) => {
       if (problem.code === "NAME_TAKEN") return this.#askAboutName();
-      this.#enter(this.nameIsTaken ? "taken" : "refused", this.#note(problem, "bad"));
+      const state = this.loaded ? "loaded" : this.nameIsTaken ? "taken" : "refused";
+      this.#enter(state, this.#note(problem, "bad"));
     });
   }
 
@@ -55,7 +62,7 @@ class Attachment {
   }
 
   #askAboutName() {
-    this.nameIsTaken = true;
+    Object.assign(this, { loaded: null, nameIsTaken: true });
     const message = `There is already a dataset \`${this.form.dataset_name.value}\`.`;
     this.#enter("taken", problemBox({ message, hint: "Replace its rows, append to them, or give another name." }, "warn"));
   }
@@ -80,8 +87,10 @@ class Attachment {
   async #readAgain() {
     const { dataset: name, version, mode } = this.loaded;
     if ((await call("get_dataset", { name })).version !== version) return this.#askAboutName();
-    if (mode === "create") await call("delete_dataset", { name });
-    this.nameIsTaken = mode !== "create";
+    if (mode === "create") {
+      await call("delete_dataset", { name });
+      Object.assign(this, { loaded: null, nameIsTaken: false });
+    }
     return this.#send(mode);
   }
 

@@ -24,6 +24,7 @@ export function show(html) {
   if (piece.id === "activity") return byId("activity").replaceChildren(...piece.childNodes);
   place(piece, entries);
   htmx.process(piece);
+  keepUp();
 }
 
 /** After a reconnection, the reader keeps their place, and any reason that they had typed. */
@@ -43,12 +44,19 @@ export function follow() {
   keepUp();
 }
 
-/** Scrolls to the end, but never past the top of a card that has yet to be read. */
+/** The end, unless that would pass a waiting card's top, or the few words that introduce it. */
+function readingPosition() {
+  const last = entries.lastElementChild;
+  if (byId("unechoed").hasChildNodes()) return log.scrollHeight;
+  if (!last?.matches(".pending")) return last ? log.scrollHeight : 0;
+  const before = last.previousElementSibling;
+  const introduces = before?.matches(".reply") && before.offsetHeight < log.clientHeight / 4;
+  return (introduces ? before : last).offsetTop - 12;
+}
+
 function keepUp() {
   if (!following) return;
-  const last = entries.lastElementChild;
-  const unread = last?.matches(".pending") && !byId("unechoed").hasChildNodes();
-  log.scrollTop = unread ? last.offsetTop - 12 : last ? log.scrollHeight : 0;
+  log.scrollTop = readingPosition();
   scrolledTo = log.scrollTop;
 }
 
