@@ -1,0 +1,47 @@
+"""The page, as a person uses it."""
+
+import re
+
+from playwright.sync_api import expect
+
+
+class Screen:
+    def __init__(self, page, url):
+        self.page, self.url = page, url
+        self.work = page.get_by_role("main")
+        self.chat = page.get_by_role("complementary", name="Chat")
+        self.log = page.get_by_role("log")
+        self.box = page.get_by_label("Message")
+        self.cards = self.log.get_by_role("article")
+        self.faults = []
+        page.on("console", lambda said: said.type == "error" and self.faults.append(said.text))
+        page.on("pageerror", lambda error: self.faults.append(str(error)))
+        page.on("request", lambda sent: sent.url.startswith(url) or self.faults.append(sent.url))
+
+    def forgive(self, pattern):
+        """Chromium logs each refused or failed request as an error, even an expected one."""
+        self.faults[:] = [fault for fault in self.faults if not re.search(pattern, fault)]
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def visit(self, path):
+        self.page.goto(self.url + path)
+        expect(self.chat).to_contain_class("opened")
+
+    def say(self, text):
+        self.box.fill(text)
+        self.box.press("Enter")
+        expect(self.box).to_have_value("")
+
+    def attach(self, name, text):
+        file = {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
+        self.page.locator("input[type=file]").set_input_files(file)
+
+    def card(self, summary):
+        """The card that waits."""
+        return self.log.get_by_role("article", name=summary)
+
+    def confirm(self, summary):
+        self.card(summary).get_by_role("button", name="Confirm").click()
+        expect(self.card(summary)).to_have_count(0)

@@ -1,0 +1,151 @@
+import html
+import re
+
+import httpx
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.harness import ORDERS, HttpClient, pipeline
+from web import markup
+from web.chat_html import ChatRenderer
+
+AS_BROWSER = {"Accept": "text/html"}
+
+
+def text_of(tagged):
+    return html.unescape(re.sub(r"<[^>]*>", "", str(tagged)))
+
+
+def words_of(tagged):
+    return " ".join(text_of(tagged).split())
+
+
+def drawn(*frames):
+    return [frame.get("html") for frame in ChatRenderer().render(list(frames))]
+
+
+def test_a_reply_is_drawn_once_for_each_batch_and_whole_each_time():
+    renderer = ChatRenderer()
+    parts = [{"type": "text", "text": text, "reply": 1} for text in ("**bo", "ld", "** move")]
+    first, second = renderer.render(parts[:2])
+    [third] = renderer.render(parts[2:])
+    assert "html" not in first
+    assert "**bold" in second["html"]
+    assert "<strong>bold</strong> move" in third["html"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "<script>alert(1)</script>",
+        "![x](http://example.invalid/a.png)",
+        "[x](http://example.invalid/?data=1)",
+        "<http://example.invalid>",
+        "[x]\n\n[x]: http://example.invalid",
+        '```"><img src=x>\n<img src=x>\n```',
+        "```sql\nSELECT '<img src=x>'\n```",
+        "| a | b |\n|:-:|--:|\n| <a href=x> | 1 |",
+    ],
+)
+def test_a_reply_holds_no_script_link_image_or_style(reply):
+    assert not re.search(r"<(script|a|img)\b|<[^>]* style=", markup.markdown(reply))
+
+
+@given(st.text() | st.text("SELECT '\"-/*$é€<&\n\0"))
+def test_colouring_sql_never_changes_its_text(sql):
+    assert text_of(markup.sql(sql)) == sql
+
+
+def test_only_backticks_mean_anything_in_an_engine_message():
+    assert markup.prose("`<a>` *is* <b> `") == "<code>&lt;a&gt;</code> *is* &lt;b&gt; `"
+
+
+def test_cells_that_look_alike_are_told_apart(server):
+    with server.chat() as chat:
+        said = chat.say("/sql SELECT NULL::TEXT a, 'NULL' b, '' c, '  ' d, 1.50 e, '2' f")
+    cells = re.findall(r"<td.*?</td>", drawn(said.one("tool"))[0])
+    assert [text_of(cell) for cell in cells] == ["NULL", "NULL", "empty", "blank (2)", "1.50", "2"]
+    assert cells[0] != cells[1]
+    assert ['class="number"' in cell for cell in cells] == [False] * 4 + [True, False]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [{"sql": 1}, {"stages": "x"}, {"stages": [1, {}, {"sql": []}]}, {"stages": {"a": 1}, "": [[]]}],
+)
+def test_a_refused_call_is_shown_whatever_its_arguments(arguments):
+    error = {"code": "INVALID_ARGUMENTS", "message": "It does not fit."}
+    frame = {"type": "tool", "name": "query", "arguments": arguments, "error": error}
+    assert "It does not fit." in drawn({**frame, "by_command": False})[0]
+
+
+def test_every_read_and_card_in_chat_is_drawn_without_raw_json(server, caplog):
+    server.upload("orders", ORDERS, partition_by="dt")
+    server.deploy(pipeline("copy", "FROM orders", schedule={"cron": "0 6 * * *"}))
+    shows = {
+        "/help": "Run a query",
+        "/datasets": "Bronze",
+        "/datasets zzz": "There are no datasets",
+        "/pipelines": "Deployed v1",
+        "/runs": "Completed",
+        "/describe orders": "DECIMAL",
+        "/preview copy": "4 rows",
+        "/sql SELECT * FROM range(5000)": "The first 1,000 rows. There are more.",
+        '/get_run {"id": 1}': "System",
+        '/get_pipeline {"name": "copy"}': "0 6 * * *",
+        '/get_lineage {"name": "copy"}': "orders",
+        '/list_pipeline_versions {"name": "copy"}': "FROM orders",
+        "/list_alerts": "Total",
+        "/disable copy": "Confirm",
+        "/deploy copy": "no run starts",
+        "/delete pipeline copy": "Destructive",
+    }
+    with server.chat() as chat:
+        for command, expected in shows.items():
+            shown = words_of(drawn(*chat.say(command))[-2])
+            assert expected in shown, command
+            assert "{" not in shown or command == "/help"
+    assert not caplog.records
+
+
+def test_a_card_that_cannot_be_drawn_cannot_be_confirmed_and_spares_the_rest():
+    card = {"type": "proposal", "proposal_id": "card_1", "state": "pending", "preview": {}}
+    broken, after = drawn(card, {"type": "text", "text": "Still here", "reply": 2})
+    assert "Confirm" not in broken
+    assert "Still here" in after
+
+
+def test_a_source_that_cannot_supply_a_run_value_shows_warn(server):
+    server.upload("orders", ORDERS)
+    server.save(pipeline("daily", "FROM orders WHERE dt = '{{ run.dt }}'"))
+    assert re.search(r"WARN [^.]*run\.dt", words_of(server.http.get("/pipelines/daily").text))
+
+
+def test_a_dataset_page_shows_partitions_and_lineage(server):
+    server.upload("orders", ORDERS, partition_by="dt")
+    server.deploy(pipeline("doubled", "SELECT amount * 2 AS twice FROM orders"))
+    shown = words_of(server.http.get("/datasets/orders").text)
+    assert "3 partitions by dt" in shown
+    assert "doubled.twice" in shown
+    assert "orders → pipeline doubled → doubled" in shown
+
+
+def test_an_agent_gets_no_more_from_a_page_than_from_the_api(server):
+    agent = HttpClient(server.url, server.call("create_key", name="bot", scope="write")["key"])
+    with server.chat() as chat, agent.http:
+        chat.say("/sql SELECT 'private'")
+        assert "private" not in agent.http.get("/").raise_for_status().text
+        for path in ("/panel/conversations", "/panel/welcome"):
+            assert agent.http.get(path).status_code == 403
+
+
+def test_signed_out_and_missing_pages_say_what_to_do(server):
+    signed_out = httpx.get(f"{server.url}/datasets/orders", headers=AS_BROWSER)
+    assert signed_out.status_code == 401
+    assert "sluicegate serve" in signed_out.text
+
+    server.upload("orders", ORDERS)
+    missing = server.http.get("/datasets/order", headers=AS_BROWSER)
+    assert missing.status_code == 404
+    assert "Did you mean orders?" in words_of(missing.text)
