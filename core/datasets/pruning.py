@@ -1,5 +1,6 @@
 """Decides from the catalog's column ranges which files a filter can match, without opening any."""
 
+import operator
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ class _Ordering:
     parse: Callable[[str], Any]
 
 
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _DAY = r"\d{4}-\d\d-\d\d"
 _WHOLE = _Ordering(("number", "string"), r"-?\d+", int)
 _DECIMAL = _Ordering(("number",), r"-?\d{1,18}(\.\d{1,18})?", Decimal)
@@ -41,13 +43,19 @@ def has_ordering(column_type: str) -> bool:
     return _ordering(column_type) is not None
 
 
+def is_comparable(column_type: str, text: str) -> bool:
+    """Only such values are stored as a file's range. A date of `infinity`, say, is not."""
+    ordering = _ordering(column_type)
+    return ordering is not None and _parse(ordering, text) is not None
+
+
 def files_that_may_match(table: Table, alternatives: Iterable[Sequence[Filter]]) -> Table:
     """The table without the files in which no row passes all filters of any alternative."""
     kept: set[str] = set()
     for filters in alternatives:
-        files = table.files
+        files: Sequence[DataFile] = table.files
         for test in filter(None, (_test(table, each) for each in filters)):
-            files = tuple(filter(test.may_match, files))
+            files = test.that_may_match(files)
         if len(files) == len(table.files):
             return table
         kept.update(file.name for file in files)
@@ -64,29 +72,39 @@ class _Test:
     column: str
     operator: str
     values: list[Any]
-    column_type: str
+    parse: Callable[[str], Any]
 
-    def may_match(self, file: DataFile) -> bool:
-        bounds = _bounds(self.column_type, file.ranges.get(self.column))
-        if bounds is None:
-            return True
-        if self.operator == "=":
-            return any(bounds[0] <= value <= bounds[1] for value in self.values)
-        return self._holds(bounds[0]) or self._holds(bounds[1])
+    def that_may_match(self, files: Sequence[DataFile]) -> Sequence[DataFile]:
+        """Every read passes all of a dataset's files through here, so the loops are kept tight."""
+        column, parse = self.column, self.parse
+        if self.operator != "=":
+            holds, [limit] = _COMPARISONS[self.operator], self.values
+            end = 0 if "<" in self.operator else 1
+            return [
+                f
+                for f in files
+                if not (r := f.ranges.get(column)) or holds(parse(str(r[end])), limit)
+            ]
+        least, greatest = min(self.values), max(self.values)
+        return [
+            file
+            for file in files
+            if not (bounds := file.ranges.get(column))
+            or (
+                (low := parse(bounds[0])) <= greatest
+                and (high := parse(bounds[1])) >= least
+                and any(low <= value <= high for value in self.values)
+            )
+        ]
 
     def must_match(self, file: DataFile) -> bool:
-        bounds = _bounds(self.column_type, file.ranges.get(self.column))
-        if bounds is None or file.ranges[self.column][2]:
+        bounds = file.ranges.get(self.column)
+        if bounds is None or bounds[2]:
             return False
+        low, high = self.parse(bounds[0]), self.parse(bounds[1])
         if self.operator == "=":
-            return bool(bounds[0] == bounds[1]) and bounds[0] in self.values
-        return self._holds(bounds[0]) and self._holds(bounds[1])
-
-    def _holds(self, value: Any) -> bool:
-        [limit] = self.values
-        if value == limit:
-            return "=" in self.operator
-        return bool(value < limit) == ("<" in self.operator)
+            return bool(low == high) and low in self.values
+        return all(_COMPARISONS[self.operator](end, self.values[0]) for end in (low, high))
 
 
 def _test(table: Table, wanted: Filter) -> _Test | None:
@@ -95,9 +113,10 @@ def _test(table: Table, wanted: Filter) -> _Test | None:
     if not ordering or any(each.kind not in ordering.constants for each in wanted.constants):
         return None
     values = [_parse(ordering, constant.text) for constant in wanted.constants]
-    return None if None in values else _Test(wanted.column, wanted.operator, values, kind)
+    return None if None in values else _Test(wanted.column, wanted.operator, values, ordering.parse)
 
 
+@lru_cache(maxsize=1024)
 def _ordering(column_type: str) -> _Ordering | None:
     is_decimal = re.fullmatch(r"DECIMAL\(\d+,\d+\)", column_type)
     return _DECIMAL if is_decimal else _ORDERINGS.get(column_type)
@@ -108,12 +127,3 @@ def _parse(ordering: _Ordering, text: str) -> Any:
         return ordering.parse(text) if re.fullmatch(ordering.pattern, text, re.ASCII) else None
     except ValueError:
         return None
-
-
-@lru_cache(maxsize=65_536)
-def _bounds(column_type: str, stored: tuple[str, str, bool] | None) -> tuple[Any, Any] | None:
-    ordering = _ordering(column_type)
-    if not stored or not ordering:
-        return None
-    least, greatest = _parse(ordering, stored[0]), _parse(ordering, stored[1])
-    return None if least is None or greatest is None else (least, greatest)

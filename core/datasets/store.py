@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from core.datasets.pruning import has_ordering
+from core.datasets.pruning import has_ordering, is_comparable
 from core.datasets.table import DataFile, Origin, Table, canonical
 from core.errors import LimitExceeded, listed
 from core.sql.columns import INTEGERS, Column, UnsupportedType, find_column, fold
@@ -36,16 +36,17 @@ class Store:
             )
             return f"SELECT {', '.join(nulls)} LIMIT 0"
         paths = ", ".join(string(self.path(file.name)) for file in table.files)
-        schema = ", ".join(
-            f"{string(each.name)}: {{name: {string(each.name)}, type: {string(each.type)}, "
-            "default_value: NULL}"
-            for each in table.columns
-        )
-        extra = f", filename = '{FILE_COLUMN}'" if with_file_path else ""
-        return (
-            f"SELECT * FROM read_parquet([{paths}], schema = MAP {{{schema}}}, "
-            f"hive_partitioning = false{extra})"
-        )
+        options = "hive_partitioning = false"
+        if with_file_path:
+            options += f", filename = '{FILE_COLUMN}'"
+        if {file.schema_digest for file in table.files} != {table.schema_digest}:
+            schema = ", ".join(
+                f"{string(each.name)}: {{name: {string(each.name)}, type: {string(each.type)}, "
+                "default_value: NULL}"
+                for each in table.columns
+            )
+            options += f", schema = MAP {{{schema}}}"
+        return f"SELECT * FROM read_parquet([{paths}], {options})"
 
     def path(self, name: str) -> str:
         return f"{self.folder}{os.sep}{name}"
@@ -175,6 +176,7 @@ def _describe(
         rows=written["count"],
         size=written["file_size_bytes"],
         partition=canonical(values),
+        schema_digest=layout.schema_digest,
         ranges={fold(each.name): found for each in ranged if (found := _range(written, each))},
         null_columns=tuple(
             column.name
@@ -193,9 +195,10 @@ def _statistics(written: dict[str, Any], column: Column) -> dict[str, str]:
 def _range(written: dict[str, Any], column: Column) -> tuple[str, str, bool] | None:
     found = _statistics(written, column)
     exact = found.get("min_is_exact") == found.get("max_is_exact") == "true"
-    if not exact or not has_ordering(column.type):
-        return None
-    if max(len(found["min"]), len(found["max"])) > _RANGE_CHARACTERS:
+    ends = (found["min"], found["max"]) if exact else ()
+    if not ends or not all(
+        len(end) <= _RANGE_CHARACTERS and is_comparable(column.type, end) for end in ends
+    ):
         return None
     return found["min"], found["max"], found.get("null_count") != "0"
 

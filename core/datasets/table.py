@@ -1,8 +1,10 @@
 """A table as the engine handles it: columns, and the files that hold the rows."""
 
+import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import lru_cache
 
 from pydantic import BaseModel
 
@@ -32,6 +34,7 @@ class DataFile(BaseModel, frozen=True):
     rows: int
     size: int
     partition: str
+    schema_digest: str
     ranges: dict[str, tuple[str, str, bool]]  # least, greatest, has NULLs; by folded column name
     null_columns: tuple[str, ...] = ()
     origin: Origin | None = None
@@ -47,8 +50,18 @@ class Table:
     def rows(self) -> int:
         return sum(file.rows for file in self.files)
 
+    @property
+    def schema_digest(self) -> str:
+        return _digest(self.columns)
+
     def holding(self, files: Iterable[DataFile]) -> "Table":
-        return replace(self, files=tuple(files))
+        return Table(self.columns, self.partition_by, tuple(files))
+
+
+@lru_cache(maxsize=1024)
+def _digest(columns: tuple[Column, ...]) -> str:
+    described = [(column.name, column.type) for column in columns]
+    return hashlib.sha256(json.dumps(described).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -62,3 +75,8 @@ class Write:
     def partitions(self) -> list[str]:
         """Every partition that gains or loses rows, so also one that is left empty."""
         return sorted({file.partition for file in (*self.added.files, *self.removed)})
+
+    def applied_to(self, before: Table | None) -> Table:
+        gone = {file.name for file in self.removed}
+        staying = (file for file in (before.files if before else ()) if file.name not in gone)
+        return self.added.holding([*staying, *self.added.files])

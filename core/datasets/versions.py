@@ -44,7 +44,7 @@ def publish(
     """The write's files must be on disk already. Readers see all of it, or none."""
     dataset.version += 1
     dataset.rows += write.added.rows - sum(file.rows for file in write.removed)
-    columns = [column.model_dump() for column in write.added.columns]
+    columns = [{"name": column.name, "type": column.type} for column in write.added.columns]
     partition_by = list(write.added.partition_by)
     layout = None
     if (columns, partition_by) != (dataset.columns, dataset.partition_by):

@@ -12,10 +12,10 @@ from core.datasets.views import define_macros
 from core.errors import Refusal, counted, listed
 from core.names import Strict
 from core.sql.columns import find_column
-from core.sql.placeholders import Values, as_text, fill
+from core.sql.placeholders import Values, as_text
 from core.sql.quoting import identifier, identifiers, string
 from core.sql.sandbox import Connection
-from core.sql.statement import parse_condition
+from core.sql.templates import condition_with
 
 _FIELDS = {
     "not_null": {"columns"},
@@ -93,7 +93,7 @@ def _offending(
     if check.type == "unique":
         return repeated_keys(rows, names)
     if check.sql:
-        condition = parse_condition(fill(check.sql, values))
+        condition = condition_with(check.sql, values)
         define_macros(connection, condition.functions)
         return f"SELECT * FROM ({rows}) WHERE NOT coalesce({condition.sql}, false)"
     accepted = ", ".join(string(as_text(value)) for value in check.values)

@@ -5,6 +5,7 @@ from core.pipelines.definition import Definition
 from core.pipelines.program import Program, compile_stages
 from core.pipelines.triggers import unsupplied, values_for_partitions
 from core.runs.pinning import Pinned
+from core.sql.columns import Column
 from core.sql.placeholders import Values
 from core.sql.results import Rows, fetch
 from core.workspace import Workspace
@@ -23,12 +24,12 @@ def preview(
         pinned = Pinned.now(session, definition)
     program = Program.over(pinned.whole_sources(workspace), stages)
     with workspace.interactive.connection() as connection:
+        columns: tuple[Column, ...] = ()
         if len(stages) == len(definition.stages):
-            rows = program.select(program.open(connection, workspace.store))
+            columns = program.open(connection, workspace.store)
         else:  # only the last stage's types need to be storable
             program.bind(connection, workspace.store)
-            rows = f"FROM {program.last}"
-        return fetch(connection, rows, limit)
+        return fetch(connection, program.select(workspace.store, columns), limit)
 
 
 def example_values(workspace: Workspace, definition: Definition) -> Values | None:

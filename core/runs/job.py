@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 from pydantic import BaseModel
 
@@ -50,7 +51,7 @@ class Job:
     current: Table | None
     rebuild: bool = False
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         """Equal for two jobs that, if repeatable, write the same result."""
         inputs = [
@@ -63,16 +64,24 @@ class Job:
 
     def execute(self, connection: Connection, store: Store, first: FirstRun) -> tuple[Write, Table]:
         """The write to publish, and the result within it."""
-        result = first.result
-        if not (result and first.fingerprint == self.fingerprint and store.has(result.files)):
+        if first.result and self.can_reuse(store, first):
+            result = first.result
+        else:
             store.discard(first.kept_files())
-            result = self.compute(connection, store, self.fit(self.open(connection, store)))
+            result = self.result(connection, store)
         with discarded_on_failure(store, result):
             write = self.merge(connection, store, result)
         with discarded_on_failure(store, write.added):
             if first.warnings_shown is not None:
                 self._refuse_unseen(self.warnings(result, write), first.warnings_shown)
         return write, result
+
+    def can_reuse(self, store: Store, first: FirstRun) -> bool:
+        kept = first.result
+        return kept is not None and first.fingerprint == self.fingerprint and store.has(kept.files)
+
+    def result(self, connection: Connection, store: Store) -> Table:
+        return self.compute(connection, store, self.fit(self.open(connection, store)))
 
     def open(self, connection: Connection, store: Store) -> Table:
         """Binds the stages, and gives the result's own layout."""
@@ -84,7 +93,9 @@ class Job:
         return fit(own, self.current, self.destination.on_schema_change)
 
     def compute(self, connection: Connection, store: Store, layout: Table) -> Table:
-        result = store.write(connection, self.program.select(layout.columns), layout, self.origin)
+        result = store.write(
+            connection, self.program.select(store, layout.columns), layout, self.origin
+        )
         with discarded_on_failure(store, result):
             check_result(connection, store, self.checks, result, self.values)
         return result
@@ -102,8 +113,8 @@ class Job:
         else:
             write = Write(result, tuple(file for file in files if self._rebuilds(file.origin)))
         if self.checks:
-            gone = {file.name for file in (*write.removed, *result.files)}
-            others = (file for file in (*files, *write.added.files) if file.name not in gone)
+            new = {file.name for file in result.files}
+            others = (file for file in write.applied_to(self.current).files if file.name not in new)
             with discarded_on_failure(store, write.added):
                 check_unique_overall(connection, store, self.checks, result, result.holding(others))
         return write

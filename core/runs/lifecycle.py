@@ -1,6 +1,8 @@
 """A run's steps in the catalog: dispatch, start, and commit or fail."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from sqlalchemy import bindparam, update
 from sqlalchemy.orm import aliased
@@ -8,24 +10,26 @@ from sqlmodel import col, or_, select
 
 from core.alerts.log import AlertKind, close_alert, raise_alert
 from core.catalog.database import Transaction
-from core.catalog.tables import Cursor, Pipeline, Run, RunState, now
-from core.datasets.lookup import find_dataset
+from core.catalog.tables import Cursor, Dataset, Pipeline, PipelineVersion, Run, RunState, now
+from core.datasets.lookup import find_dataset, require_datasets
 from core.datasets.table import Write
 from core.datasets.versions import Action, new_dataset, publish
 from core.errors import Problem, Refusal
 from core.events import Topic
-from core.pipelines.lookup import definition_at
+from core.pipelines.definition import load_definition
 from core.pipelines.triggers import start_triggered_runs
 from core.runs.pinning import Pinned
-from core.runs.queue import ACTIVE, end_run
+from core.runs.queue import ACTIVE, end_run, queued_behind
 
 MAX_ATTEMPTS = 10
 
 _other = aliased(Run)
 _BUSY = select(_other.pipeline_id).where(or_(*(_other.state == state for state in ACTIVE)))
 _NEXT = (
-    select(Run, Pipeline)
-    .join(Pipeline)
+    select(Run, Pipeline.name, PipelineVersion.number, PipelineVersion.definition)
+    .join(Pipeline, col(Pipeline.id) == Run.pipeline_id)
+    .join(PipelineVersion)
+    .where(PipelineVersion.number == Pipeline.deployed_version)
     .where(Run.state == RunState.QUEUED, Run.pipeline_id > bindparam("after"))
     .where(col(Run.pipeline_id).not_in(_BUSY))
     .order_by(col(Run.pipeline_id), col(Run.id))
@@ -55,32 +59,34 @@ class Claim:
 
 @dataclass(frozen=True)
 class Product:
+    run_id: int
     write: Write
     rows: int
-    cursors: list[Cursor]
+    cursors: Sequence[Cursor] = ()
 
 
 def dispatch_next(transaction: Transaction, after_pipeline: int) -> Claim | None:
     """The oldest queued run of the next idle pipeline, so that a backfill starves no other."""
     for after in dict.fromkeys((after_pipeline, 0)):
         while found := transaction.exec(_NEXT, params={"after": after}).first():
-            run, pipeline = found
+            run, pipeline, version, stored = found
             try:
-                return _dispatch(transaction, run, pipeline)
+                if run.attempt >= MAX_ATTEMPTS:
+                    raise RunInterrupted
+                pinned = Pinned.now(transaction, load_definition(stored), run.pipeline_id)
             except Refusal as refusal:
-                _fail(transaction, run, pipeline.name, refusal.problem)
+                _fail(transaction, run, pipeline, refusal.problem)
+                continue
+            _begin(run, version, pinned)
+            run.state = RunState.DISPATCHED
+            transaction.announce(Topic.WORKSPACE_CHANGED)
+            return Claim(run, pinned)
     return None
 
 
-def _dispatch(transaction: Transaction, run: Run, pipeline: Pipeline) -> Claim:
-    if run.attempt >= MAX_ATTEMPTS:
-        raise RunInterrupted
-    assert pipeline.deployed_version is not None
-    definition = definition_at(transaction, pipeline, pipeline.deployed_version)
-    pinned = Pinned.now(transaction, definition, pipeline.id)
-    run.state, run.started_at, run.attempt = RunState.DISPATCHED, now(), run.attempt + 1
-    run.pipeline_version, run.source_versions = pipeline.deployed_version, pinned.source_versions
-    return Claim(run, pinned)
+def _begin(run: Run, version: int | None, pinned: Pinned) -> None:
+    run.started_at, run.attempt = now(), run.attempt + 1
+    run.pipeline_version, run.source_versions = version, pinned.source_versions
 
 
 def mark_running(transaction: Transaction, claim: Claim) -> bool:
@@ -88,26 +94,51 @@ def mark_running(transaction: Transaction, claim: Claim) -> bool:
     return bool(transaction.connection().execute(_START, {"run": claim.run.id}).rowcount)
 
 
-def commit(transaction: Transaction, claim: Claim, product: Product) -> bool:
-    """Publishes the version, ends the run and queues what follows, unless it was overtaken."""
-    run, target = _current_attempt(transaction, claim), claim.pinned.definition.destination
-    if run is None or target is None:
-        return False
-    dataset, merged_with = find_dataset(transaction, target.dataset), claim.pinned.destination
-    if (dataset and (dataset.id, dataset.version)) != (
-        merged_with and (merged_with.id, merged_with.version)
-    ):
+def commit(transaction: Transaction, claim: Claim, products: Sequence[Product]) -> int:
+    """Publishes the run's version, ends it and queues what follows, unless it was overtaken.
+
+    Later products are of the runs queued behind it. Gives the number that were published.
+    """
+    definition, run = claim.pinned.definition, _current_attempt(transaction, claim)
+    if run is None or definition.destination is None:
+        return 0
+    dataset = find_dataset(transaction, definition.destination.dataset)
+    if _version_of(dataset) != _version_of(claim.pinned.destination):
         _requeue(transaction, run)
-        return False
-    dataset = dataset or new_dataset(transaction, target.dataset, "Silver")
-    publish(transaction, dataset, product.write, Action(target.mode), run.id)
-    run.rows_written = product.rows
-    end_run(transaction, run, RunState.COMPLETED)
-    for cursor in product.cursors:
-        transaction.merge(cursor)
-    close_alert(transaction, AlertKind.FAILED_RUN, claim.pinned.definition.name, run.run_values)
-    start_triggered_runs(transaction, dataset, product.write.partitions, cause=run)
-    return True
+        return 0
+    dataset = dataset or new_dataset(transaction, definition.destination.dataset, "Silver")
+    runs = [run, *_still_next(transaction, claim, [product.run_id for product in products[1:]])]
+    touched: list[str] = []
+    for each, product in zip(runs, products, strict=False):
+        if each is not run:
+            _begin(each, run.pipeline_version, claim.pinned)
+        publish(transaction, dataset, product.write, Action(definition.destination.mode), each.id)
+        each.rows_written = product.rows
+        end_run(transaction, each, RunState.COMPLETED)
+        for cursor in product.cursors:
+            transaction.merge(cursor)
+        close_alert(transaction, AlertKind.FAILED_RUN, definition.name, each.run_values)
+        touched += product.write.partitions
+    start_triggered_runs(transaction, dataset, touched, cause=run)
+    return len(runs)
+
+
+def _still_next(transaction: Transaction, claim: Claim, computed: list[int]) -> list[Run]:
+    """Those of these runs that, dispatched one by one from now, would compute just the same."""
+    if not computed:
+        return []
+    pipeline = transaction.get_one(Pipeline, claim.run.pipeline_id)
+    sources = require_datasets(transaction, claim.pinned.sources).values()
+    if pipeline.deployed_version != claim.run.pipeline_version or (
+        list(map(_version_of, sources)) != list(map(_version_of, claim.pinned.sources.values()))
+    ):
+        return []
+    pairs = zip(queued_behind(transaction, claim.run, len(computed)), computed, strict=False)
+    return [run for run, _ in takewhile(lambda pair: pair[0].id == pair[1], pairs)]
+
+
+def _version_of(dataset: Dataset | None) -> tuple[int, int] | None:
+    return (dataset.id, dataset.version) if dataset else None
 
 
 def fail(transaction: Transaction, claim: Claim, problem: Problem) -> None:

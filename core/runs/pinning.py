@@ -11,8 +11,8 @@ from core.pipelines.cursors import unread_rows
 from core.pipelines.definition import Definition
 from core.pipelines.program import Program, compile_stages
 from core.runs.job import Job
-from core.sql.placeholders import Values, fill, require_values
-from core.sql.statement import parse_condition
+from core.sql.placeholders import Values, require_values
+from core.sql.templates import condition_with
 from core.workspace import Workspace
 
 
@@ -62,7 +62,7 @@ class Pinned:
         job = Job(
             program=Program.over(tables, compile_stages(definition, values)),
             destination=destination,
-            predicate=parse_condition(fill(predicate, values)) if predicate else None,
+            predicate=condition_with(predicate, values) if predicate else None,
             checks=definition.checks,
             values=values,
             origin=Origin(logic=definition.logic, run_values=canonical(values)),

@@ -1,9 +1,10 @@
 """The run queue, which is the catalog's table of runs."""
 
 from collections.abc import Iterable
+from itertools import takewhile
 
 from sqlalchemy import bindparam
-from sqlmodel import col, select
+from sqlmodel import Session, col, select
 
 from core.catalog.database import Transaction
 from core.catalog.tables import Run, RunState, Trigger, now
@@ -13,11 +14,11 @@ from core.sql.errors import Cancelled
 
 ACTIVE = (RunState.DISPATCHED, RunState.RUNNING)
 UNFINISHED = (RunState.QUEUED, *ACTIVE)
-_QUEUED_BETWEEN = select(Run).where(
-    Run.pipeline_id == bindparam("pipeline"),
-    Run.state == RunState.QUEUED,
-    col(Run.run_values).between(bindparam("least"), bindparam("greatest")),
+_QUEUED = select(Run).where(Run.pipeline_id == bindparam("pipeline"), Run.state == RunState.QUEUED)
+_QUEUED_BETWEEN = _QUEUED.where(
+    col(Run.run_values).between(bindparam("least"), bindparam("greatest"))
 )
+_NEXT_QUEUED = _QUEUED.order_by(col(Run.id)).limit(bindparam("limit"))
 
 
 def enqueue(
@@ -46,6 +47,15 @@ def enqueue(
     transaction.flush()
     transaction.announce(Topic.RUN_QUEUED, pipeline_id)
     return runs
+
+
+def queued_behind(session: Session, run: Run, limit: int) -> list[Run]:
+    """The pipeline's next runs, as far as they differ from this one only in their values."""
+    queued = session.exec(_NEXT_QUEUED, params={"pipeline": run.pipeline_id, "limit": limit})
+    alike = (run.rebuild, run.cascade, None)
+    return list(
+        takewhile(lambda each: (each.rebuild, each.cascade, each.first_run) == alike, queued.all())
+    )
 
 
 def end_run(

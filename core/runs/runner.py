@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,7 +11,7 @@ from sqlalchemy.exc import OperationalError
 from core.datasets.table import parse_values
 from core.errors import InternalError, Problem, Refusal
 from core.events import Event, Topic
-from core.runs import lifecycle
+from core.runs import lifecycle, series
 from core.runs.job import FirstRun
 from core.runs.lifecycle import Claim, Product
 from core.sql.errors import Cancelled, StorageUnavailable
@@ -64,13 +65,13 @@ class Runner:
                 outcome = self._attempt(claim)
                 claim = self._advance(claim, outcome)
 
-    def _advance(self, done: Claim | None, outcome: Product | Problem | None) -> Claim | None:
+    def _advance(self, done: Claim | None, outcome: list[Product] | Problem | None) -> Claim | None:
         """Ends one run and dispatches the next, in one transaction."""
         while not self._stopping.is_set():
             try:
                 with self._workspace.catalog.write(done.actor if done else "") as transaction:
-                    published = False
-                    if done and isinstance(outcome, Product):
+                    published = 0
+                    if done and isinstance(outcome, list):
                         published = lifecycle.commit(transaction, done, outcome)
                     elif done and isinstance(outcome, Problem):
                         lifecycle.fail(transaction, done, outcome)
@@ -82,12 +83,12 @@ class Runner:
                     outcome = InternalError().problem
                 self._stopping.wait(1)
                 continue
-            if isinstance(outcome, Product) and not published:
-                self._workspace.store.discard(file.name for file in outcome.write.added.files)
+            for unused in outcome[published:] if isinstance(outcome, list) else ():
+                self._workspace.store.discard(file.name for file in unused.write.added.files)
             return claim
         return None
 
-    def _attempt(self, claim: Claim) -> Product | Problem:
+    def _attempt(self, claim: Claim) -> list[Product] | Problem:
         cancellation = self._under_way[claim.run.id] = Cancellation()
         try:
             with cancellation.applied():
@@ -108,13 +109,18 @@ class Runner:
         finally:
             self._under_way.pop(claim.run.id, None)
 
-    def _execute(self, claim: Claim) -> Product:
+    def _execute(self, claim: Claim) -> list[Product]:
         workspace, run = self._workspace, claim.run
         job, cursors = claim.pinned.job(workspace, parse_values(run.run_values), run.rebuild)
         first = FirstRun.model_validate(run.first_run or {})
+        started = time.monotonic()
         with workspace.heavy.connection() as connection:
-            with workspace.catalog.write() as transaction:
-                if self._stopping.is_set() or not lifecycle.mark_running(transaction, claim):
-                    raise Cancelled
+            if not job.can_reuse(workspace.store, first):
+                with workspace.catalog.write() as transaction:
+                    if self._stopping.is_set() or not lifecycle.mark_running(transaction, claim):
+                        raise Cancelled
             write, result = job.execute(connection, workspace.store, first)
-        return Product(write, result.rows, cursors)
+        products = [Product(run.id, write, result.rows, cursors)]
+        if time.monotonic() - started < series.QUICK_SECONDS:
+            products += series.compute_next(workspace, claim, write.applied_to(job.current))
+        return products

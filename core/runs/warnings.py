@@ -15,7 +15,7 @@ def data_warnings(result: Table, write: Write, current: Table | None) -> dict[st
                 code="ALL_NULL_COLUMN", message=f"`{column.name}` is NULL in every row."
             )
     if current:
-        after = current.rows + write.added.rows - sum(file.rows for file in write.removed)
+        after = write.applied_to(current).rows
         if after * 2 < current.rows:
             warnings["shrinks"] = Problem(
                 code="MOST_ROWS_REMOVED",

@@ -1,10 +1,11 @@
 """A table's columns, and the types that they are stored as."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import cast
 
 from duckdb.sqltypes import DuckDBPyType
-from pydantic import BaseModel
 
 from core.errors import Refusal, did_you_mean, listed
 from core.sql.quoting import identifier
@@ -27,7 +28,8 @@ _STORED_AS = {
 }
 
 
-class Column(BaseModel, frozen=True):
+@dataclass(frozen=True)
+class Column:
     name: str
     type: str
 
@@ -44,6 +46,7 @@ class ColumnNotFound(Refusal):
     """A key, partition or check names a column that the table does not have."""
 
 
+@lru_cache(maxsize=4096)
 def fold(name: str) -> str:
     """A name as DuckDB compares it: only ASCII letters lose their case."""
     return name.encode().lower().decode()
@@ -90,7 +93,7 @@ def _stored_type(kind: DuckDBPyType, column: str) -> str:
             for field, child in children
         ]
         if parts:
-            return f"{family}({', '.join(parts)})"
+            return str(DuckDBPyType(f"{family}({', '.join(parts)})"))
     as_text = f"CAST({identifier(column)} AS VARCHAR)"
     casts = f"epoch({identifier(column)}) for seconds, or " if family == "INTERVAL" else ""
     raise UnsupportedType(

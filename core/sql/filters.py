@@ -94,8 +94,8 @@ def _constant(node: Node) -> Constant | None:
             return Constant(text, "number")
         case {
             "class": "CAST",
-            "child": {"literal": {"kind": "STRING", "text": text}},
+            "child": {"literal": {"kind": "STRING"} as literal},
             "type_expr": {"type_name": kind} as target,
         } if not target.get("children"):
-            return Constant(text, kind.upper())
+            return Constant(literal.get("text", ""), kind.upper())
     return None

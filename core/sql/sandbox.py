@@ -68,13 +68,14 @@ class Pool:
         self._folders = folders
         self._spill = spill
         self._slots = threading.BoundedSemaphore(size)
+        self._lock = threading.Lock()
         self._idle: list[Connection] = []
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:
         """A connection whose temporary objects end with it, and whose errors are refusals."""
         cancellation = _cancellation.get() or Cancellation()
-        with self._slots, self._instance() as instance, instance.cursor() as connection:
+        with self._instance(cancellation) as instance, instance.cursor() as connection:
             try:
                 with cancellation.watching(connection):
                     yield connection
@@ -92,15 +93,20 @@ class Pool:
             self._idle.pop().close()
 
     @contextmanager
-    def _instance(self) -> Iterator[Connection]:
+    def _instance(self, cancellation: Cancellation) -> Iterator[Connection]:
+        while not self._slots.acquire(timeout=0.05):
+            if cancellation.requested.is_set():
+                raise errors.Cancelled
         try:
-            instance = self._idle.pop()
-        except IndexError:
-            instance = self._open()
-        try:
-            yield instance
+            with self._lock:
+                instance = self._idle.pop() if self._idle else None
+            instance = instance or self._open()
+            try:
+                yield instance
+            finally:
+                self._idle.append(instance)
         finally:
-            self._idle.append(instance)
+            self._slots.release()
 
     def _open(self) -> Connection:
         instance = duckdb.connect(

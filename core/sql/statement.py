@@ -44,6 +44,7 @@ class Query:
     functions: frozenset[str]
     filter_constants: tuple[str, ...]
     varies_by_syntax: bool
+    shape: str  # two queries with the same shape and inputs have the same columns
 
     @property
     def repeatable(self) -> bool:
@@ -70,7 +71,7 @@ class Condition:
 @lru_cache(maxsize=256)
 def parse_query(sql: str) -> Query:
     tree = _syntax_tree(sql)
-    return _inspect(_without_semicolons(sql), tree)
+    return _inspect(without_semicolons(sql), tree)
 
 
 @lru_cache(maxsize=256)
@@ -143,7 +144,7 @@ def _syntax_tree(sql: str) -> Node:
     return node
 
 
-def _without_semicolons(sql: str) -> str:
+def without_semicolons(sql: str) -> str:
     """So that the query can stand in brackets."""
     if ";" not in sql:
         return sql
@@ -163,7 +164,12 @@ def _inspect(sql: str, tree: Node) -> Query:
     if forbidden := walk.functions & _FORBIDDEN_FUNCTIONS:
         raise SqlNotAllowed(f"The function {listed(sorted(forbidden))} is not available.")
     return Query(
-        sql, tuple(walk.reads), frozenset(walk.functions), tuple(walk.constants), walk.varies
+        text=sql,
+        reads=tuple(walk.reads),
+        functions=frozenset(walk.functions),
+        filter_constants=tuple(walk.filter_constants),
+        varies_by_syntax=walk.varies,
+        shape=sql,
     )
 
 
@@ -171,7 +177,7 @@ class _Walk:
     def __init__(self) -> None:
         self.reads: list[TableRead] = []
         self.functions: set[str] = set()
-        self.constants: list[str] = []
+        self.filter_constants: list[str] = []
         self.varies = False
         self._filters: dict[int, tuple[Filter, ...]] = {}
 
@@ -235,7 +241,7 @@ class _Walk:
             case {"column_names": [name]}:
                 self.varies |= fold(name) in _CLOCK_KEYWORDS
             case {"literal": {"text": text}} if filtering:
-                self.constants.append(text)
+                self.filter_constants.append(text)
             case {"class": "PARAMETER"}:
                 raise InvalidSql(
                     "The SQL has a parameter (? or $name) that nothing fills.",

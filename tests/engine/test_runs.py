@@ -59,10 +59,10 @@ def test_a_run_whose_destination_moved_is_merged_again(engine, monkeypatch):
     execute, compactions = runner.Runner._execute, []
 
     def execute_then_compact(self, claim):
-        product = execute(self, claim)
+        products = execute(self, claim)
         compact = OPERATIONS["compact_dataset"]
         compactions.append(compact.plan_and_apply(engine.context, compact.parse({"name": "out"})))
-        return product
+        return products
 
     monkeypatch.setattr(runner.Runner, "_execute", execute_then_compact)
     assert engine.wait(engine.call("deploy_pipeline", name="out")["run_id"])["state"] == "Completed"

@@ -49,6 +49,10 @@ def test_types_round_trip(engine, value):
     assert engine.rows('SELECT "a ""b"::VARCHAR FROM t') == engine.rows(
         f"SELECT ({value})::VARCHAR"
     )
+    assert (
+        engine.call("query", sql="FROM t")["columns"]
+        == engine.call("get_dataset", name="t")["columns"]
+    )
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.sql.placeholders import InvalidPlaceholder, MissingRunValues, fill, placeholder_names
-from core.sql.statement import parse_query
+from core.sql.statement import parse_condition, parse_query
+from core.sql.templates import condition_with, query_with
 
 DATABASE = duckdb.connect()
 HOSTILE = st.lists(
@@ -70,6 +71,28 @@ def test_values_keep_their_kind(sql, value, result):
 def test_a_placeholder_that_could_become_syntax_is_refused(sql):
     with pytest.raises(InvalidPlaceholder):
         fill(sql, {"x": "1"})
+
+
+VALUES = (
+    HOSTILE
+    | st.integers(-5, 10**19)
+    | st.sampled_from([None, True, 1.5, "2026-10-03", "731590428600000001"])
+)
+
+
+@given(VALUES, VALUES)
+def test_parsing_once_gives_what_parsing_each_time_would(x, y):
+    values = {"x": x, "y": y}
+    where = "a = {{ run.x }} AND b IN ('1{{ run.y }}0', {{ run.y }}) AND c > DATE '{{ run.x }}' AND d < -{{ run.y }}"
+    sql = f"FROM t WHERE {where};"
+    assert query_with(sql, values).reads == parse_query(fill(sql, values)).reads
+    assert query_with(sql, values).text == parse_query(fill(sql, values)).text
+    assert condition_with(where, values) == parse_condition(fill(where, values))
+
+
+def test_a_value_cannot_name_a_table():
+    with pytest.raises(InvalidPlaceholder):
+        query_with("FROM {{ run.x }}", {"x": "orders"})
 
 
 def test_missing_values_are_named():
