@@ -31,6 +31,7 @@ from core.catalog.tables import Proposal, ProposalState
 from core.errors import InternalError, LimitExceeded, Refusal
 from core.operations.definition import Context, Door
 from core.runs.operations import RunDetails, await_run
+from core.sql.errors import Cancelled
 
 MAX_WAITING_MESSAGES = 20
 _QUICK_RUN_SECONDS = 3  # a run that ends this soon is reported along with its decision
@@ -58,6 +59,7 @@ class Chat:
         self._closing = False
         self._turn: Turn | None = None
         self._worker: asyncio.Task[None] | None = None
+        self._revisions: dict[asyncio.Task[None], Turn] = {}
         self._runs: dict[str, asyncio.Task[RunDetails]] = {}
         reported = {
             each.proposal_id for each in conversation.entries if isinstance(each, RunOutcome)
@@ -68,7 +70,7 @@ class Chat:
 
     @property
     def idle(self) -> bool:
-        return not (self._worker or self._runs or self.conversation.listeners)
+        return not (self._worker or self._revisions or self._runs or self.conversation.listeners)
 
     def opening_frames(self) -> list[Json]:
         return [*self.conversation.frames_so_far(), self._status("ready", busy=bool(self._worker))]
@@ -82,8 +84,7 @@ class Chat:
                 self._messages.append(request)
                 self._wake()
             case Stop():
-                if self._turn:
-                    self._turn.stop()
+                self._stop()
             case Confirm():
                 self._announce(
                     *await asyncio.to_thread(self._gate.confirm, request.proposal_id), answer
@@ -94,7 +95,10 @@ class Chat:
                 )
                 self._announce(*decided, answer)
             case Revise():
-                await self._revise(request, answer)
+                turn = Turn(self.conversation, self._tools)
+                revision = asyncio.create_task(self._revise(turn, request, answer))
+                self._revisions[revision] = turn
+                revision.add_done_callback(self._revisions.pop)
 
     async def settled(self) -> None:
         """Returns once no turn, and no run that will start one, is under way."""
@@ -106,25 +110,31 @@ class Chat:
         self._closing = True
         for watcher in self._runs.values():
             watcher.cancel()
-        if self._turn:
-            self._turn.stop()
-        if self._worker:
-            await self._worker
+        self._stop()
+        await asyncio.gather(*filter(None, (self._worker, *self._revisions)))
 
-    async def _revise(self, request: Revise, answer: Listener) -> None:
-        if not (card := self.conversation.cards.get(request.proposal_id)):
-            raise ProposalNotFound
-        if card.state != ProposalState.PENDING:
-            return answer(decision_frame(card))
-        planned = await use_tool(self._tools, card.operation, request.arguments)
+    def _stop(self) -> None:
+        for turn in filter(None, (self._turn, *self._revisions.values())):
+            turn.stop()
+
+    async def _revise(self, turn: Turn, request: Revise, answer: Listener) -> None:
+        """Beside the conversation's turns, since a dry run can be long and must block nothing."""
+        try:
+            if not (card := self.conversation.cards.get(request.proposal_id)):
+                raise ProposalNotFound
+            planned = await turn.stoppable(use_tool(self._tools, card.operation, request.arguments))
+        except (Refusal, Stopped) as error:
+            answer(error_frame((error if isinstance(error, Refusal) else Cancelled()).problem))
+            return
         assert isinstance(planned, Planned)
         successor = new_proposal(card.conversation_id, planned, from_model=card.from_model)
         card, settled = await asyncio.to_thread(self._gate.supersede, card.id, successor)
         self._announce(card, settled, answer)
         if settled:
             self.conversation.cards[successor.id] = successor
-            return self.conversation.emit(proposal_frame(successor))
-        return self._tools.workspace.store.discard(successor.kept_files)
+            self.conversation.emit(proposal_frame(successor))
+        else:
+            self._tools.workspace.store.discard(successor.kept_files)
 
     def _announce(self, card: Proposal, settled_now: bool, answer: Listener) -> None:
         if not settled_now:

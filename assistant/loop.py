@@ -11,7 +11,6 @@ from assistant.model import Model
 from assistant.tools import Planned, use_tool
 from core.errors import LimitExceeded, Refusal
 from core.operations.definition import Context
-from core.sql.sandbox import Cancellation
 
 MAX_CALLS_PER_REPLY = 20
 _CARD_FIELDS_KNOWN_TO_MODEL = ("definition", "previous_definition", "destructive", "sample")
@@ -43,7 +42,7 @@ class Turn:
     def __init__(self, conversation: OpenConversation, context: Context) -> None:
         self._conversation = conversation
         self._context = context
-        self._cancellation = Cancellation()
+        self._stopped = False
         self._waiting_on: asyncio.Task[Any] | None = None
 
     async def converse(self, model: Model, max_steps: int) -> None:
@@ -90,15 +89,14 @@ class Turn:
             await self._record(call.name, call.arguments, call, error=CallInterrupted().problem)
 
     def stop(self) -> None:
-        self._cancellation.cancel()
+        self._stopped = True
         if self._waiting_on:
             self._waiting_on.cancel()
 
     async def stoppable(self, work: Coroutine[Any, Any, T]) -> T:
         """Only waits can be stopped, so a write to the history is never torn."""
-        with self._cancellation.applied():
-            self._waiting_on = task = asyncio.create_task(work)
-        if self._cancellation.requested.is_set():
+        self._waiting_on = task = asyncio.create_task(work)
+        if self._stopped:
             task.cancel()
         await asyncio.wait([task])
         if task.cancelled():

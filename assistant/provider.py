@@ -1,6 +1,7 @@
 """A model behind litellm."""
 
 import asyncio
+import codecs
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -106,6 +107,10 @@ class Provider:
         return re.sub(r"\bkey=[^&\s]+", "key=[key]", text)
 
 
+def _utf16_decoder() -> codecs.IncrementalDecoder:
+    return codecs.getincrementaldecoder("utf-16-le")("replace")
+
+
 @dataclass
 class _DraftCall:
     id: str
@@ -122,6 +127,8 @@ class _Draft:
     text: str = ""
     calls: list[_DraftCall] = field(default_factory=list)
     open_calls: dict[int, _DraftCall] = field(default_factory=dict)
+    # JSON lets a provider split an emoji's two halves between chunks.
+    decoder: codecs.IncrementalDecoder = field(default_factory=_utf16_decoder)
     has_extras: bool = False
     cut_off: bool = False
 
@@ -142,7 +149,7 @@ class _Draft:
             call.arguments += part.function.arguments or ""
             if signed := getattr(part, "provider_specific_fields", None):
                 call.extras["provider_specific_fields"] = signed
-        text: str = delta.content or ""
+        text = self.decoder.decode((delta.content or "").encode("utf-16-le", "surrogatepass"))
         self.text += text
         return text
 
@@ -154,7 +161,9 @@ class _Draft:
         calls: dict[str, ToolCall] = {}
         for call in self.calls:
             call_id = call.id if call.id and call.id not in calls else f"call_{uuid4().hex[:24]}"
-            arguments = call.arguments or "{}"
+            arguments = _utf16_decoder().decode(
+                (call.arguments or "{}").encode("utf-16-le", "surrogatepass"), final=True
+            )
             calls[call_id] = ToolCall(
                 id=call_id, name=call.name, arguments=arguments, extras=call.extras
             )

@@ -16,7 +16,7 @@ class Problem(BaseModel, frozen=True):
     hint: str | None = None
 
     def __str__(self) -> str:
-        return f"{self.message} {self.hint}" if self.hint else self.message
+        return f"{self.message.removesuffix('.')}. {self.hint}" if self.hint else self.message
 
 
 class Refusal(Exception):

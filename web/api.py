@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel
 from python_multipart.exceptions import FormParserError
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
@@ -17,6 +16,7 @@ from core.datasets.upload import ReceivedFile
 from core.errors import InvalidArguments, LimitExceeded
 from core.operations.definition import Context, Operation
 from core.operations.registry import find_operation
+from core.sql.errors import Cancelled
 
 MAX_JSON_BYTES = 10 * 10**6
 
@@ -39,13 +39,25 @@ async def call(name: str, request: Request) -> Response:
         with context.workspace.store.draft() as path:
             limit = context.workspace.settings.upload_mb * 10**6
             fields = await _receive_form(request, path, limit)
-            return _respond(await operation.perform(context, operation.parse(fields)))
+            return await _perform(request, operation, fields)
     body = b"".join([chunk async for chunk in _body(request, MAX_JSON_BYTES)])
-    return _respond(await operation.perform(context, operation.parse(body)))
+    return await _perform(request, operation, body)
 
 
-def _respond(result: BaseModel) -> Response:
-    return Response(result.model_dump_json(), media_type="application/json")
+async def _perform(
+    request: Request, operation: Operation, arguments: bytes | dict[str, Any]
+) -> Response:
+    """A client that hangs up takes its query with it, so that it holds no slot."""
+    work = asyncio.create_task(operation.perform(context_of(request), operation.parse(arguments)))
+    hang_up = asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([work, hang_up], return_when=asyncio.FIRST_COMPLETED)
+        if not work.done():
+            raise Cancelled
+        return Response(work.result().model_dump_json(), media_type="application/json")
+    finally:
+        work.cancel()
+        hang_up.cancel()
 
 
 async def _body(request: Request, limit: int) -> AsyncGenerator[bytes]:

@@ -8,6 +8,7 @@ from functools import cache
 
 from fastapi import FastAPI
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
@@ -42,7 +43,7 @@ def create_app(workspace: Workspace, settings: WebSettings) -> ASGIApp:
         assistant,
         doorkeeper,
     )
-    for kind in (Refusal, HTTPException, OSError, Exception):
+    for kind in (Refusal, HTTPException, ClientDisconnect, OSError, Exception):
         app.add_exception_handler(kind, handle_error)
     for feature in (api, chat_socket, sign_in, pages):
         app.include_router(feature.router)

@@ -50,6 +50,7 @@ async def chat_socket(socket: WebSocket, conversation_id: str, html: bool = Fals
 async def _receive(socket: WebSocket, chat: Chat, deliver: Listener) -> None:
     while (received := await socket.receive())["type"] == "websocket.receive":
         try:
+            await socket.app.state.doorkeeper.caller(socket)  # the person may have signed out
             await chat.handle(
                 parse_request(received.get("text") or received.get("bytes") or ""), deliver
             )

@@ -1,11 +1,11 @@
 """The one place where errors become HTTP responses."""
 
 from starlette.exceptions import HTTPException
-from starlette.requests import HTTPConnection
+from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.responses import JSONResponse, Response
 
 from core.errors import InternalError, InvalidArguments, Refusal
-from core.sql.errors import StorageUnavailable
+from core.sql.errors import Cancelled, StorageUnavailable
 from web.templating import page
 
 
@@ -42,6 +42,8 @@ async def handle_error(connection: HTTPConnection, error: Exception) -> Response
             refusal = MethodNotAllowed()
         case HTTPException():
             refusal = InvalidArguments(error.detail)
+        case ClientDisconnect():
+            refusal = Cancelled()
         case OSError():
             refusal = StorageUnavailable(f"The data folder could not be used: {error.strerror}.")
         case _:

@@ -233,6 +233,7 @@ class Run(SQLModel, table=True):
     run_values: str  # canonical JSON, so that equal values are equal text
     rebuild: bool = False
     cascade: bool = False
+    backfill_only: bool = False  # nothing else has asked for it, so it ends with its backfill
     first_run: dict[str, Any] | None = _json(default=None)
     attempt: int = 0
     pipeline_version: int | None = None

@@ -16,6 +16,9 @@ _BY_NAME = ALL_DATASETS.where(Dataset.name == bindparam("name"))
 _FILES = select(DatasetFile.name, DatasetFile.description).where(
     DatasetFile.dataset_id == bindparam("dataset")
 )
+_LIVE = (DatasetFile.dataset_id == bindparam("dataset"), col(DatasetFile.removed_in).is_(None))
+_LIVE_FILES = _FILES.where(*_LIVE)
+_LIVE_PARTITIONS = select(DatasetFile.partition).where(*_LIVE).distinct()
 _ADDED_BETWEEN = _FILES.where(
     col(DatasetFile.added_in).between(bindparam("after") + 1, bindparam("version")),
     or_(col(DatasetFile.removed_in).is_(None), col(DatasetFile.removed_in) > bindparam("version")),
@@ -53,9 +56,12 @@ def layout_of(dataset: Dataset) -> Table:
 
 def live_files(session: Session, dataset: Dataset) -> tuple[DataFile, ...]:
     """The current files as this session sees them, which a write must use to replace them all."""
-    live = _FILES.where(col(DatasetFile.removed_in).is_(None))
-    found = session.exec(live, params={"dataset": dataset.id})
+    found = session.exec(_LIVE_FILES, params={"dataset": dataset.id})
     return tuple(DataFile.model_validate_json(description) for _, description in found)
+
+
+def live_partitions(session: Session, dataset: Dataset) -> list[str]:
+    return list(session.exec(_LIVE_PARTITIONS, params={"dataset": dataset.id}))
 
 
 class Snapshots:

@@ -112,6 +112,8 @@ def _test(table: Table, wanted: Filter) -> _Test | None:
     ordering = _ordering(kind)
     if not ordering or any(each.kind not in ordering.constants for each in wanted.constants):
         return None
+    if any(each.kind == "DATE" and not re.fullmatch(_DAY, each.text) for each in wanted.constants):
+        return None  # the cast drops a time of day
     values = [_parse(ordering, constant.text) for constant in wanted.constants]
     return None if None in values else _Test(wanted.column, wanted.operator, values, ordering.parse)
 

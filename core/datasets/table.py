@@ -23,10 +23,11 @@ def parse_values(text: str) -> dict[str, Value]:
 
 
 class Origin(BaseModel, frozen=True):
-    """What computed a file's rows: a digest of a pipeline's SQL, and the run's values."""
+    """What computed a file's rows: a digest of a pipeline's SQL, the run's values, its mode."""
 
     logic: str
     run_values: str
+    mode: str
 
 
 class DataFile(BaseModel, frozen=True):

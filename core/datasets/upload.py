@@ -37,7 +37,7 @@ class Upload(ReadOptions, frozen=True):
         InstanceOf[ReceivedFile], WithJsonSchema({"type": "string", "format": "binary"})
     ]
     dataset: Name
-    mode: Literal["create", "append", "overwrite"] = "create"
+    mode: Literal["create", "append", "overwrite", "replace"] = "create"
     partition_by: str = Field("", description="Column names with commas between. It is kept.")
 
 
@@ -76,7 +76,8 @@ class Load(Effect, frozen=True):
 
 @change(chat=False, agents=False)
 def upload(context: Context, arguments: Upload) -> Plan[Load]:
-    """Load a CSV file into a dataset. `append` and `overwrite` create it if it is missing."""
+    """Load a CSV file into a dataset. `append` and `overwrite` keep its columns, and `replace`
+    starts afresh. All three create it if it is missing."""
     workspace, name = context.workspace, arguments.dataset
     with workspace.catalog.read() as session:
         require_no_producer(session, name)
@@ -94,21 +95,19 @@ def upload(context: Context, arguments: Upload) -> Plan[Load]:
             keys = tuple(key.name for key in partition_columns(columns, partition_by))
             return workspace.store.write(connection, select, Table(tuple(columns), keys))
 
-        existing = layout_of(dataset).columns if dataset else None
+        existing = layout_of(dataset).columns if dataset and arguments.mode != "replace" else None
         table, notes = read_csv(connection, arguments.file.path, arguments, existing, write)
 
     return Plan[Load](
         preview=Preview(summary=f"Upload {counted(table.rows, 'row')} to `{name}`"),
         basis=[on_schema(dataset) if dataset else Reliance(on="schema", name=name)],
-        effect=Load(
-            dataset=name, table=table, overwrite=arguments.mode == "overwrite", notes=notes
-        ),
+        effect=Load(dataset=name, table=table, overwrite=arguments.mode != "append", notes=notes),
     )
 
 
 def _partitioning(arguments: Upload, dataset: Dataset | None) -> list[str]:
     asked = [name.strip() for name in arguments.partition_by.split(",") if name.strip()]
-    if dataset is None or (asked and arguments.mode == "overwrite"):
+    if dataset is None or arguments.mode == "replace" or (asked and arguments.mode == "overwrite"):
         return asked
     if asked and set(map(fold, asked)) != set(map(fold, dataset.partition_by)):
         current = listed(dataset.partition_by) if dataset.partition_by else "nothing"

@@ -1,6 +1,5 @@
 """An operation is defined once. Routes, tools, commands and the reference derive from it."""
 
-import asyncio
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from core.errors import Forbidden, InvalidArguments, Refusal
 from core.events import Topic
 from core.operations.basis import check_basis
 from core.operations.plan import Plan
+from core.sql.sandbox import in_thread
 from core.workspace import Workspace
 
 
@@ -86,7 +86,7 @@ class Operation:
         with writes_forbidden():
             if inspect.iscoroutinefunction(self.function):
                 return await self.function(context, arguments)
-            return await asyncio.to_thread(self.function, context, arguments)
+            return await in_thread(self.function, context, arguments)
 
     async def perform(self, context: Context, arguments: BaseModel) -> BaseModel:
         result: BaseModel = await self.look(context, arguments)
@@ -117,7 +117,7 @@ class Change(Operation):
         return result
 
     async def perform(self, context: Context, arguments: BaseModel) -> BaseModel:
-        return await asyncio.to_thread(self.plan_and_apply, context, arguments)
+        return await in_thread(self.plan_and_apply, context, arguments)
 
     def plan_and_apply(self, context: Context, arguments: BaseModel) -> BaseModel:
         self.admit(context.caller)

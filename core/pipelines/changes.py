@@ -7,7 +7,7 @@ from core.alerts.log import AlertKind, close_alert
 from core.catalog.database import Transaction
 from core.catalog.tables import DeployedSource, Pipeline, PipelineVersion, RunState, Trigger, now
 from core.datasets.table import parse_values
-from core.errors import NameTaken, Problem
+from core.errors import NameTaken, Problem, counted
 from core.operations.plan import Done, Effect
 from core.pipelines.cursors import forget_cursors
 from core.pipelines.definition import Definition, load_definition
@@ -77,7 +77,11 @@ class Deploy(Effect, frozen=True):
         if self.first_run is None:
             assert pipeline.deployed_version is not None
             return Deployed(deployed_version=pipeline.deployed_version)
-        _promote(transaction, pipeline)
+        warnings = list(self.warnings)
+        if cancelled := _promote(transaction, pipeline):
+            message = f"The deploy cancelled {counted(cancelled, 'run')} of the earlier version."
+            hint = "Backfill what they would have written."
+            warnings.append(Problem(code="RUNS_CANCELLED", message=message, hint=hint))
         run_id = None
         if pipeline.enabled:
             [run] = enqueue(transaction, pipeline.id, Trigger.SYSTEM, [self.run_values])
@@ -87,25 +91,27 @@ class Deploy(Effect, frozen=True):
             deployed_version=pipeline.working_version,
             run_id=run_id,
             outdated_partitions=self.outdated_partitions,
-            warnings=self.warnings,
+            warnings=warnings,
         )
 
     def kept_files(self) -> list[str]:
         return self.first_run.kept_files() if self.first_run else []
 
 
-def _promote(transaction: Transaction, pipeline: Pipeline) -> None:
+def _promote(transaction: Transaction, pipeline: Pipeline) -> int:
+    """Gives the number of runs that it had to cancel."""
     version = transaction.get_one(PipelineVersion, (pipeline.id, pipeline.working_version))
     definition = load_definition(version.definition)
     check_place_in_graph(transaction, definition)
     same_destination = pipeline.produces == version.destination
+    overtaken = []
     if pipeline.deployed_version:
         # A run for another destination, or with other values, would write the wrong rows.
-        overtaken = (
+        overtaken = [
             run
             for run in runs_in(transaction, pipeline.id, *UNFINISHED)
             if not same_destination or parse_values(run.run_values).keys() != definition.value_names
-        )
+        ]
         cancel(transaction, overtaken, f"Version {version.number} was deployed in its place.")
         _disconnect(transaction, pipeline)
         incremental = (source.dataset for source in definition.sources if source.only_new_rows)
@@ -117,6 +123,7 @@ def _promote(transaction: Transaction, pipeline: Pipeline) -> None:
     pipeline.deployed_version, pipeline.produces = version.number, version.destination
     _revise(transaction, pipeline, f"deployed version {version.number}")
     reset_schedule(transaction, pipeline)
+    return len(overtaken)
 
 
 class SetEnabled(Effect, frozen=True):

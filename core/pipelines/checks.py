@@ -1,9 +1,10 @@
 """Data checks, which a result must pass before it is published."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, FiniteFloat, model_validator
 
 from core.datasets.merge import examples, files_sharing_keys, repeated_keys
 from core.datasets.store import Store
@@ -11,8 +12,8 @@ from core.datasets.table import Table
 from core.datasets.views import define_macros
 from core.errors import Refusal, counted, listed
 from core.names import Strict
-from core.sql.columns import find_column
-from core.sql.placeholders import Values, as_text
+from core.sql.columns import INTEGERS, Column, find_column
+from core.sql.placeholders import Value, Values, as_text
 from core.sql.quoting import identifier, identifiers, string
 from core.sql.sandbox import Connection
 from core.sql.templates import condition_with
@@ -33,7 +34,7 @@ class CheckFailed(Refusal):
 class Check(Strict):
     type: Literal["not_null", "unique", "accepted_values", "row_count", "condition"]
     columns: list[str] = Field([], description="For not_null, unique and accepted_values.")
-    values: list[str | int | float | bool] = []
+    values: list[str | int | FiniteFloat | bool] = []
     min: int | None = None
     max: int | None = None
     sql: str | None = Field(None, description="For condition: must be true of every row.")
@@ -54,16 +55,18 @@ def check_result(
     connection: Connection, store: Store, checks: Sequence[Check], result: Table, values: Values
 ) -> None:
     rows = store.scan(result)
-    failures = {}
+    failures = []
     for check in checks:
         if check.type == "row_count":
             too_many = check.max is not None and result.rows > check.max
             if too_many or result.rows < (check.min or 0):
                 limit = f"at most {check.max:,}" if too_many else f"at least {check.min:,}"
-                failures[f"{check} of {limit}"] = f"the result has {counted(result.rows, 'row')}."
+                failures.append(
+                    (f"{check} of {limit}", f"the result has {counted(result.rows, 'row')}.")
+                )
         else:
             offending = _offending(connection, check, rows, result, values)
-            failures[str(check)] = examples(connection, offending)
+            failures.append((str(check), examples(connection, offending)))
     _refuse(failures)
 
 
@@ -71,7 +74,7 @@ def check_unique_overall(
     connection: Connection, store: Store, checks: Sequence[Check], result: Table, others: Table
 ) -> None:
     """A key must also be new to the rows that stay in the destination."""
-    failures = {}
+    failures = []
     for check in checks:
         if (
             check.type == "unique"
@@ -82,27 +85,42 @@ def check_unique_overall(
                 f"SELECT {keys} FROM ({store.scan(result)}) "
                 f"INTERSECT SELECT {keys} FROM ({store.scan(near)})"
             )
-            failures[f"{check}, with the rows already there,"] = examples(connection, shared)
+            failures.append(
+                (f"{check}, with the rows already there,", examples(connection, shared))
+            )
     _refuse(failures)
 
 
 def _offending(
     connection: Connection, check: Check, rows: str, result: Table, values: Values
 ) -> str:
-    names = [find_column(result.columns, name, "to check").name for name in check.columns]
+    columns = [find_column(result.columns, name, "to check") for name in check.columns]
     if check.type == "unique":
-        return repeated_keys(rows, names)
+        return repeated_keys(rows, (column.name for column in columns))
     if check.sql:
         condition = condition_with(check.sql, values)
         define_macros(connection, condition.functions)
         return f"SELECT * FROM ({rows}) WHERE NOT coalesce({condition.sql}, false)"
-    accepted = ", ".join(string(as_text(value)) for value in check.values)
-    test = f"NOT IN ({accepted})" if check.values else "IS NULL"
-    return f"SELECT * FROM ({rows}) WHERE {' OR '.join(f'{identifier(n)} {test}' for n in names)}"
+    tests = []
+    for column in columns:
+        accepted = ", ".join(_literal(column, value) for value in check.values)
+        tests.append(
+            identifier(column.name) + (f" NOT IN ({accepted})" if accepted else " IS NULL")
+        )
+    return f"SELECT * FROM ({rows}) WHERE {' OR '.join(tests)}"
 
 
-def _refuse(findings: dict[str, str]) -> None:
-    if failed := [
-        f"The check {check} failed: {found}" for check, found in findings.items() if found
-    ]:
+def _literal(column: Column, value: Value) -> str:
+    """As a string, a number would be rounded to the column's type before it was compared."""
+    is_exact = column.type in INTEGERS or column.type.startswith("DECIMAL")
+    text = as_text(value)
+    return (
+        text
+        if is_exact and re.fullmatch(r"-?\d+(\.\d+)?(e-?\d+)?", text, re.ASCII)
+        else string(text)
+    )
+
+
+def _refuse(findings: list[tuple[str, str]]) -> None:
+    if failed := [f"The check {check} failed: {found}" for check, found in findings if found]:
         raise CheckFailed(" ".join(failed), hint="Nothing was written.")

@@ -1,6 +1,7 @@
 """Sources that give only their new rows, by a cursor for each source and partition."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from sqlmodel import Session, col, delete, select
 
@@ -11,13 +12,19 @@ from core.datasets.versions import Action
 from core.errors import Refusal
 from core.pipelines.definition import Source
 from core.pipelines.mapping import partition_values
-from core.sql.placeholders import Values, as_text
+from core.sql.placeholders import Value, Values, as_text
 
 
 class SourceNotAppendOnly(Refusal):
     """Rows that the pipeline had already consumed were replaced or removed in its source."""
 
     status = 409
+
+
+class Unread(NamedTuple):
+    rows: Table
+    cursors: list[Cursor]  # as they stand once the rows are consumed
+    is_everything: bool
 
 
 def unread_rows(
@@ -28,14 +35,12 @@ def unread_rows(
     whole: Table,
     values: Values,
     from_start: bool,
-) -> tuple[Table, list[Cursor]]:
-    """The unread files of the partitions that these values stand for, and the cursors after."""
+) -> Unread:
+    """The unread files of the partitions that these values stand for."""
 
     def in_scope(partition: str) -> bool:
         given = partition_values(source.run_mapping, parse_values(partition))
-        return all(
-            as_text(given.get(name, value)) == as_text(value) for name, value in values.items()
-        )
+        return all(_same(given.get(name, value), value) for name, value in values.items())
 
     ours = (Cursor.pipeline_id == pipeline_id, Cursor.dataset_id == dataset.id)
     started = set(session.exec(select(Cursor.partition).where(*ours)))
@@ -71,7 +76,13 @@ def unread_rows(
         )
         for each in consumed
     ]
-    return whole.holding(file for file in files if file.partition in consumed), cursors
+    rows = whole.holding(file for file in files if file.partition in consumed)
+    return Unread(rows, cursors, is_everything=not any(map(in_scope, skipped)))
+
+
+def _same(one: Value, other: Value) -> bool:
+    """A template gives text where a person may have given a number."""
+    return one is other if None in (one, other) else as_text(one) == as_text(other)
 
 
 def forget_cursors(transaction: Transaction, pipeline_id: int, keeping: Iterable[str]) -> None:

@@ -9,6 +9,7 @@ from typing import Annotated, Literal, Self
 import yaml
 from pydantic import AfterValidator, Field, StrictBool, StrictInt, model_validator
 
+from core.datasets.schema import SchemaChange
 from core.names import Name, Strict
 from core.pipelines.checks import Check
 from core.pipelines.mapping import ScheduleMapping, SourceMapping
@@ -63,7 +64,7 @@ class Destination(Strict):
     )
     keys: list[str] = Field([], description="The columns that identify a row, for upsert.")
     partition_by: list[str] = []
-    on_schema_change: Literal["fail", "replace", "add_columns"] = Field(
+    on_schema_change: SchemaChange = Field(
         "fail", description="If the result's columns differ. `replace` needs a full overwrite."
     )
 

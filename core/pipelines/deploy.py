@@ -70,7 +70,7 @@ def _plan(context: Context, pipeline: Pipeline, version: int, values: Values) ->
         pinned = Pinned.now(session, definition, pipeline.id if pipeline.produces == target else 0)
         downstream = downstream_names(session, target, name) if context.makes_card else None
     check_triggers(definition, {each.name: each.partition_by for each in pinned.sources.values()})
-    job, _ = pinned.job(workspace, values)
+    job, _ = pinned.job(workspace, pinned.run_values(values))
     with workspace.heavy.connection() as connection:
         findings = dry_run(
             connection, workspace.store, job, for_card=context.makes_card, keep=pipeline.enabled
@@ -81,7 +81,7 @@ def _plan(context: Context, pipeline: Pipeline, version: int, values: Values) ->
     warnings = [*findings.warnings, *_definition_warnings(pipeline, pinned)]
     preview = Preview(
         summary=summary,
-        consequences=_consequences(pipeline, definition, job, findings, outdated),
+        consequences=_consequences(pipeline, definition, deployed, job, findings, outdated),
         warnings=warnings,
         definition=definition.plain(),
         previous_definition=deployed.plain() if deployed else None,
@@ -128,7 +128,7 @@ def _basis(pipeline: Pipeline, pinned: Pinned, target: str) -> list[Reliance]:
 def _outdated_after_first_run(definition: Definition, job: Job, first_run_writes: bool) -> int:
     if job.current is None or (first_run_writes and job.destination.replaces_everything):
         return 0
-    replaces = first_run_writes and job.destination.mode != "append"
+    replaces = first_run_writes and (job.destination.mode != "append" or job.starts_cursors)
     redone = {job.origin.run_values} if replaces else set()
     return sum(values != redone for values in outdated_parts(definition, job.current).values())
 
@@ -152,7 +152,12 @@ def _definition_warnings(pipeline: Pipeline, pinned: Pinned) -> list[Problem]:
 
 
 def _consequences(
-    pipeline: Pipeline, definition: Definition, job: Job, findings: Findings, outdated: int
+    pipeline: Pipeline,
+    definition: Definition,
+    deployed: Definition | None,
+    job: Job,
+    findings: Findings,
+    outdated: int,
 ) -> list[str]:
     target, rows = f"`{job.destination.dataset}`", counted(findings.result.rows, "row")
     said = []
@@ -173,6 +178,13 @@ def _consequences(
             "upsert": f"adds or updates {rows} in {target}",
         }
         said.append(f"The first run {action[job.destination.mode]}.")
+    if deployed and (deployed.value_names, pipeline.produces) != (
+        definition.value_names,
+        job.destination.dataset,
+    ):
+        said.append(
+            "Runs that have not ended are cancelled, since their values or destination change."
+        )
     if definition.checks:
         said.append(f"The result passed {counted(len(definition.checks), 'check')}.")
     if triggers := [source.dataset for source in definition.sources if source.trigger_on_update]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from core.datasets.merge import DuplicateKeys, OutsidePredicate, row_difference
-from core.datasets.schema import SchemaMismatch
+from core.datasets.schema import SchemaMismatch, differences
 from core.datasets.store import Store
 from core.datasets.table import Table, Write
 from core.datasets.views import define_macros
@@ -38,10 +38,12 @@ def dry_run(
         misfit = mismatch
     result = job.compute(connection, store, layout)
     findings, shown = Findings(result), {}
+    if job.current and not misfit:
+        findings.warnings += _schema_warnings(layout, job.current)
     with discarded_on_failure(store, result):
         if misfit:
             _foresee_failure(findings, misfit)
-        elif for_card or job.checks:
+        elif for_card or job.checks or job.destination.mode == "append":
             shown = _try_write(connection, store, job, findings, for_card)
         if for_card:
             findings.sample = fetch(connection, store.scan(result), SAMPLE_ROWS)
@@ -52,6 +54,7 @@ def dry_run(
         result=result if keep else None,
         fingerprint=job.fingerprint,
         warnings_shown=list(shown) if for_card else None,
+        shown_to_fail=findings.will_fail,
     )
     return findings
 
@@ -76,13 +79,14 @@ def _try_write(
     warnings = job.warnings(result, write)
     findings.warnings += warnings.values()
     try:
+        before = job.current or result.holding([])
         if count_rows:
-            before = job.current or result.holding([])
             findings.rows_added, findings.rows_removed = row_difference(
                 connection, store, write, before
             )
-            if job.destination.mode == "append":
-                findings.warnings += _already_there(connection, store, result, before)
+        if job.destination.mode == "append":
+            staying = Write(result.holding([]), write.removed).applied_to(before)
+            findings.warnings += _already_there(connection, store, result, staying)
     finally:
         store.discard(
             {file.name for file in write.added.files} - {file.name for file in result.files}
@@ -98,6 +102,15 @@ def _already_there(
         return []
     message = f"{counted(result.rows - new, 'row')} in the destination will be appended again."
     return [Problem(code="APPENDS_DUPLICATES", message=message)]
+
+
+def _schema_warnings(layout: Table, current: Table) -> list[Problem]:
+    if not (lost := differences(layout, current)):
+        return []
+    message = (
+        f"The destination's schema is replaced, which can break what reads it: {'; '.join(lost)}."
+    )
+    return [Problem(code="SCHEMA_REPLACED", message=message)]
 
 
 def _foresee_failure(findings: Findings, refusal: Refusal) -> None:

@@ -43,6 +43,17 @@ def offered_names(mapping: Mapping[str, str] | None, partition_by: Iterable[str]
     return set(partition_values(mapping, dict.fromkeys(partition_by, "")))
 
 
+def mapped_columns(
+    mapping: Mapping[str, str] | None, partition_by: Iterable[str]
+) -> dict[str, str]:
+    """The partition column behind each run value that is that column's value and nothing more."""
+    columns = {name: name for name in partition_by}
+    plain = mapping and {
+        name: text for name, text in mapping.items() if _SOURCE_FIELD.fullmatch(text)
+    }
+    return {name: str(column) for name, column in partition_values(plain, columns).items()}
+
+
 def schedule_values(mapping: Mapping[str, str], local: datetime) -> dict[str, Value]:
     fields = {
         "date": local.date().isoformat(),

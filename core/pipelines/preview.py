@@ -5,7 +5,7 @@ from core.pipelines.definition import Definition
 from core.pipelines.program import Program, compile_stages
 from core.pipelines.triggers import unsupplied, values_for_partitions
 from core.runs.pinning import Pinned
-from core.sql.columns import Column
+from core.sql.columns import Column, typed
 from core.sql.placeholders import Values
 from core.sql.results import Rows, fetch
 from core.workspace import Workspace
@@ -19,14 +19,14 @@ def preview(
     stage: str | None = None,
 ) -> Rows:
     """Sources are read whole, even those that give a run only their new rows."""
-    stages = compile_stages(definition, values, stage)
     with workspace.catalog.read() as session:
         pinned = Pinned.now(session, definition)
+    stages = compile_stages(definition, pinned.run_values(values), stage)
     program = Program.over(pinned.whole_sources(workspace), stages)
     with workspace.interactive.connection() as connection:
         columns: tuple[Column, ...] = ()
         if len(stages) == len(definition.stages):
-            columns = program.open(connection, workspace.store)
+            columns = typed(program.open(connection, workspace.store))
         else:  # only the last stage's types need to be storable
             program.bind(connection, workspace.store)
         return fetch(connection, program.select(workspace.store, columns), limit)

@@ -118,7 +118,10 @@ def _check_append(definition: Definition) -> None:
     if not whole:
         return
     stages = compile_without_values(definition).values()
-    if not any(STAND_IN in text for query in stages for text in query.filter_constants):
+    constants = (
+        text for each in stages for text in each.filter_constants + each.parameter_constants
+    )
+    if not any(STAND_IN in text for text in constants):
         raise AppendWouldDuplicate(
             f"Every write to {listed((each.dataset for each in whole), 'or')} would read all of it "
             "again and append duplicates.",

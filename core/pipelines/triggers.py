@@ -1,6 +1,6 @@
 """Starting the runs that a write, or a schedule, calls for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
 from sqlalchemy import bindparam
@@ -9,7 +9,6 @@ from sqlmodel import Session, col, func, select
 from core.catalog.database import Catalog, Transaction
 from core.catalog.tables import (
     Dataset,
-    DatasetFile,
     DeployedSource,
     Pipeline,
     PipelineVersion,
@@ -18,14 +17,15 @@ from core.catalog.tables import (
     Trigger,
     now,
 )
-from core.datasets.lookup import require_dataset
+from core.datasets.lookup import live_partitions, require_dataset, require_datasets
+from core.datasets.partitions import as_partition_value
 from core.datasets.table import canonical, parse_values
 from core.events import Topic
 from core.pipelines.definition import Definition, Source, load_definition
 from core.pipelines.lookup import deployed_definition
-from core.pipelines.mapping import offered_names, partition_values, schedule_values
+from core.pipelines.mapping import mapped_columns, offered_names, partition_values, schedule_values
 from core.runs.queue import enqueue
-from core.sql.placeholders import Values
+from core.sql.placeholders import Value, Values
 
 _MISSED_TIMES_RUN = 1000
 _ENABLED_READERS = (
@@ -45,6 +45,20 @@ def values_for_partitions(
         return [canonical({})]
     given = (partition_values(source.run_mapping, parse_values(each)) for each in partitions)
     return list(dict.fromkeys(_used(definition, values) for values in given))
+
+
+def spelled_as_partitions(
+    definition: Definition, sources: Mapping[str, Dataset], given: Values
+) -> dict[str, Value]:
+    """Values as a write to their partition would give them, so that `10` and `"10"` are one run."""
+    values = dict(given)
+    for source in reversed(definition.sources):  # where two sources disagree, the first decides
+        dataset = sources[source.dataset]
+        types = {column["name"]: column["type"] for column in dataset.columns}
+        for name, column in mapped_columns(source.run_mapping, dataset.partition_by).items():
+            if name in given:
+                values[name] = as_partition_value(types[column], given[name])
+    return values
 
 
 def unsupplied(definition: Definition, source: Source, partition_by: Iterable[str]) -> list[str]:
@@ -82,18 +96,25 @@ def _caught_up(
     session: Session, pipeline_id: int, definition: Definition, written: Dataset, wanted: list[str]
 ) -> list[str]:
     """Every other source must hold the partition or, without run values, have been written."""
-    for source in definition.sources:
-        if not source.trigger_on_update or source.dataset == written.name:
-            continue
-        other = require_dataset(session, source.dataset)
-        if definition.value_names:
-            live = (DatasetFile.dataset_id == other.id, col(DatasetFile.removed_in).is_(None))
-            partitions = session.exec(select(DatasetFile.partition).where(*live).distinct())
-            held = set(values_for_partitions(definition, source, partitions))
-            wanted = [values for values in wanted if values in held]
-        elif not _written_since_last_run(session, pipeline_id, other):
-            return []
-    return wanted
+    sources = [source for source in definition.sources if source.trigger_on_update]
+    others = [
+        (each, require_dataset(session, each.dataset))
+        for each in sources
+        if each.dataset != written.name
+    ]
+    if not definition.value_names:
+        waiting = not all(_written_since_last_run(session, pipeline_id, each) for _, each in others)
+        return [] if waiting else wanted
+
+    def held(source: Source, dataset: Dataset) -> set[str]:
+        return set(values_for_partitions(definition, source, live_partitions(session, dataset)))
+
+    # Nothing will ever catch up with a partition that this write emptied.
+    arrived = set().union(
+        *(held(each, written) for each in sources if each.dataset == written.name)
+    )
+    awaited = set().union(*(arrived - held(*other) for other in others))
+    return [values for values in wanted if values not in awaited]
 
 
 def _written_since_last_run(session: Session, pipeline_id: int, source: Dataset) -> bool:
@@ -127,10 +148,10 @@ def start_scheduled_runs(catalog: Catalog, moment: datetime) -> datetime | None:
             assert pipeline.next_run_at is not None
             schedule, due = definition.schedule, pipeline.next_run_at
             wanted: list[str] = []
+            sources = require_datasets(transaction, definition.datasets)
             while due <= moment and len(wanted) < _MISSED_TIMES_RUN:
-                wanted.append(
-                    _used(definition, schedule_values(schedule.run_mapping, schedule.local(due)))
-                )
+                values = schedule_values(schedule.run_mapping, schedule.local(due))
+                wanted.append(_used(definition, spelled_as_partitions(definition, sources, values)))
                 due = schedule.next_after(due)
             enqueue(transaction, pipeline.id, Trigger.SCHEDULE, wanted)
             pipeline.next_run_at = schedule.next_after(moment)

@@ -1,8 +1,9 @@
 """Backfills: a pipeline run again for many partitions, in one step."""
 
-import re
 from collections import Counter
-from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime, time
+from typing import Any
 
 from pydantic import BaseModel, Field
 from sqlmodel import Session, col, select
@@ -10,8 +11,9 @@ from sqlmodel import Session, col, select
 from core.catalog.database import Transaction
 from core.catalog.tables import Backfill, Pipeline, Run, RunState, Trigger
 from core.datasets.lookup import find_dataset, require_datasets
+from core.datasets.partitions import ordered
 from core.datasets.table import parse_values
-from core.errors import InvalidArguments, LimitExceeded, Refusal, counted, listed
+from core.errors import InvalidArguments, LimitExceeded, Refusal, counted
 from core.names import Name, Strict
 from core.operations.basis import on_pipeline
 from core.operations.definition import Context, change, read
@@ -20,10 +22,11 @@ from core.pipelines.lookup import require_pipeline
 from core.pipelines.outdated import outdated_parts
 from core.pipelines.rules import runnable_definition
 from core.pipelines.triggers import unsupplied, values_for_partitions
+from core.runs.job import require_rebuildable
 from core.runs.operations import Id
 from core.runs.queue import cancel, enqueue
-from core.sql.columns import INTEGERS, Column, find_column
-from core.sql.placeholders import Value, as_text
+from core.sql.columns import Column, find_column
+from core.sql.placeholders import as_text
 
 MAX_BACKFILL_RUNS = 20_000
 
@@ -56,6 +59,7 @@ class StartBackfill(Effect, frozen=True):
             self.run_values,
             rebuild=True,
             cascade=self.downstream,
+            backfill=True,
         )
         backfill = Backfill(pipeline_id=self.pipeline_id, run_ids=[run.id for run in runs])
         transaction.add(backfill)
@@ -88,6 +92,7 @@ def start_backfill(context: Context, arguments: Range) -> Plan[StartBackfill]:
         pipeline = require_pipeline(session, arguments.pipeline)
         definition = runnable_definition(session, pipeline)
         datasets = require_datasets(session, definition.datasets)
+        destination = find_dataset(session, str(pipeline.produces))
     suppliers = [
         source
         for source in definition.sources
@@ -106,36 +111,37 @@ def start_backfill(context: Context, arguments: Range) -> Plan[StartBackfill]:
     key = find_column(
         keys, arguments.column or table.partition_by[0], "among the partition columns"
     )
-    within = _range_test(key, arguments.start, arguments.end)
-    values = {file.partition: parse_values(file.partition)[key.name] for file in table.files}
-    chosen = [partition for partition, value in values.items() if within(value)]
-    chosen.sort(key=lambda each: (value if isinstance(value := values[each], int) else 0, each))
+    chosen = _within(key, {file.partition for file in table.files}, arguments)
+    if destination and definition.destination and definition.destination.mode == "append":
+        require_rebuildable(
+            definition.value_names, context.workspace.snapshots.table(destination).files
+        )
     return _plan(pipeline, values_for_partitions(definition, suppliers[0], chosen), arguments)
 
 
-def _range_test(key: Column, start: Value, end: Value) -> Callable[[Value], bool]:
-    whole, dated = key.type in INTEGERS, key.type.startswith(("DATE", "TIMESTAMP"))
-    pattern = r"-?\d+" if whole else r"\d{4}-\d\d-\d\d( [\d:.]+)?" if dated else r"(?s).*"
-    bounds = [as_text(bound) for bound in (start, end) if bound is not None]
-    if wrong := [bound for bound in bounds if not re.fullmatch(pattern, bound, re.ASCII)]:
-        form = "whole numbers" if whole else "dates like 2026-10-03"
-        raise InvalidArguments(f"`{key.name}` takes {form}, not {listed(wrong)}.")
-
-    def compare(value: Value, bound: Value) -> int:
-        text, limit = as_text(value), as_text(bound)
-        if whole:
-            return int(text) - int(limit)
-        text = text[: len(limit)] if dated else text  # a day includes all of its times
-        return (text > limit) - (text < limit)
-
-    def within(value: Value) -> bool:
-        if value is None:
-            return not bounds
-        return (start is None or compare(value, start) >= 0) and (
-            end is None or compare(value, end) <= 0
+def _within(key: Column, partitions: set[str], wanted: Range) -> list[str]:
+    """The partitions in the range, in order. NULL, and the like, are in no range with an end."""
+    try:
+        start, end = (
+            None if each is None else ordered(key.type, str(each))
+            for each in (wanted.start, wanted.end)
         )
-
-    return within
+    except ValueError as error:
+        raise InvalidArguments(f"A bound on `{key.name}` must be {error}.") from error
+    if isinstance(end, datetime) and ":" not in str(wanted.end):
+        end = datetime.combine(end, time.max)  # a day includes all of its times
+    places: dict[str, Any] = {}
+    for partition in sorted(partitions):
+        if (value := parse_values(partition)[key.name]) is not None:
+            with suppress(ValueError):
+                places[partition] = ordered(key.type, as_text(value))
+    chosen = [
+        each
+        for each, at in places.items()
+        if (start is None or at >= start) and (end is None or at <= end)
+    ]
+    unplaced = sorted(partitions - places.keys()) if start is None and end is None else []
+    return sorted(chosen, key=places.__getitem__) + unplaced
 
 
 @change(chat=False, agents=False)
@@ -151,7 +157,7 @@ def rebuild_outdated(context: Context, arguments: Rebuild) -> Plan[StartBackfill
     if parts and not values:
         raise NothingToBackfill(
             "The outdated rows were written with run values that this version does not take.",
-            hint="`start_backfill` runs it for a range of a source's partitions.",
+            hint="With an overwrite or an upsert, `start_backfill` can run a range of partitions.",
         )
     return _plan(pipeline, values, arguments)
 
@@ -203,12 +209,14 @@ class CancelBackfill(Effect, frozen=True):
 
     def apply(self, transaction: Transaction) -> Done:
         runs = transaction.exec(select(Run).where(col(Run.id).in_(_run_ids(transaction, self.id))))
-        cancel(transaction, runs.all(), f"{transaction.actor} cancelled the backfill.")
+        ours = [run for run in runs if run.backfill_only]
+        cancel(transaction, ours, f"{transaction.actor} cancelled the backfill.")
         return Done()
 
 
 @change(chat=False, agents=False)
 def cancel_backfill(context: Context, arguments: BackfillId) -> Plan[CancelBackfill]:
-    """Cancel the runs of a backfill that have not ended. What the others wrote stays."""
+    """Cancel the runs of a backfill that have not ended, except those that a write or a person
+    has also asked for."""
     preview = Preview(summary=f"Cancel backfill {arguments.id}")
     return Plan[CancelBackfill](preview=preview, effect=CancelBackfill(id=arguments.id))

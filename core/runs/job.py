@@ -1,7 +1,7 @@
 """A run as a pure job: pinned files and SQL in, new files out. It never touches the catalog."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,13 +11,14 @@ from pydantic import BaseModel
 from core.datasets.merge import Merger
 from core.datasets.schema import fit
 from core.datasets.store import Store, partition_columns
-from core.datasets.table import Origin, Table, Write
+from core.datasets.table import DataFile, Origin, Table, Write, parse_values
 from core.datasets.views import define_macros
 from core.errors import Problem, Refusal
 from core.pipelines.checks import Check, check_result, check_unique_overall
 from core.pipelines.definition import Destination
 from core.pipelines.program import Program
 from core.runs.warnings import data_warnings
+from core.sql.columns import typed
 from core.sql.placeholders import Value
 from core.sql.sandbox import Connection
 from core.sql.statement import Condition
@@ -29,12 +30,30 @@ class UnreviewedResult(Refusal):
     status = 409
 
 
+class RebuildWouldDuplicate(Refusal):
+    """An append cannot replace rows that were written with other kinds of run values."""
+
+    status = 409
+
+
 class FirstRun(BaseModel, frozen=True):
     """What a deploy's dry run hands to its first run."""
 
     result: Table | None = None
     fingerprint: str = ""
     warnings_shown: list[str] | None = None  # None where no person reviewed the deploy
+    shown_to_fail: bool = False
+
+    def require_reviewed(self, warnings: dict[str, Problem]) -> None:
+        shown = self.warnings_shown or ()
+        unseen = [warning.message for key, warning in warnings.items() if key not in shown]
+        if self.shown_to_fail:
+            unseen = ["The card said that this run would write nothing."]
+        if unseen:
+            raise UnreviewedResult(
+                f"The data changed after the card was drawn. {' '.join(unseen)}",
+                hint="Nothing was written. If this is right, a person can run the pipeline.",
+            )
 
     def kept_files(self) -> list[str]:
         return [file.name for file in self.result.files] if self.result else []
@@ -50,6 +69,7 @@ class Job:
     origin: Origin
     current: Table | None
     rebuild: bool = False
+    starts_cursors: bool = False
 
     @cached_property
     def fingerprint(self) -> str:
@@ -73,7 +93,7 @@ class Job:
             write = self.merge(connection, store, result)
         with discarded_on_failure(store, write.added):
             if first.warnings_shown is not None:
-                self._refuse_unseen(self.warnings(result, write), first.warnings_shown)
+                first.require_reviewed(self.warnings(result, write))
         return write, result
 
     def can_reuse(self, store: Store, first: FirstRun) -> bool:
@@ -85,7 +105,9 @@ class Job:
 
     def open(self, connection: Connection, store: Store) -> Table:
         """Binds the stages, and gives the result's own layout."""
-        columns = self.program.open(connection, store)
+        columns = typed(
+            self.program.open(connection, store), self.current.columns if self.current else ()
+        )
         keys = partition_columns(columns, self.destination.partition_by)
         return Table(columns, tuple(key.name for key in keys))
 
@@ -111,7 +133,9 @@ class Job:
         elif self.destination.mode == "overwrite":
             write = Write(result, files)
         else:
-            write = Write(result, tuple(file for file in files if self._rebuilds(file.origin)))
+            if self.rebuild:
+                require_rebuildable(self.values.keys(), files)
+            write = Write(result, tuple(file for file in files if self._supersedes(file.origin)))
         if self.checks:
             new = {file.name for file in result.files}
             others = (file for file in write.applied_to(self.current).files if file.name not in new)
@@ -122,16 +146,18 @@ class Job:
     def warnings(self, result: Table, write: Write) -> dict[str, Problem]:
         return data_warnings(result, write, self.current)
 
-    def _rebuilds(self, origin: Origin | None) -> bool:
-        return self.rebuild and origin is not None and origin.run_values == self.origin.run_values
+    def _supersedes(self, origin: Origin | None) -> bool:
+        """Whether an append computes again the rows that an earlier run wrote."""
+        if origin is None or (self.values and origin.run_values != self.origin.run_values):
+            return False
+        return self.rebuild or (self.starts_cursors and origin.mode == "overwrite")
 
-    @staticmethod
-    def _refuse_unseen(warnings: dict[str, Problem], shown: list[str]) -> None:
-        if unseen := [warning.message for key, warning in warnings.items() if key not in shown]:
-            raise UnreviewedResult(
-                f"The data changed after the card was drawn. {' '.join(unseen)}",
-                hint="Nothing was written. If this is right, a person can run the pipeline.",
-            )
+
+def require_rebuildable(value_names: Set[str], files: Iterable[DataFile]) -> None:
+    """An append finds the rows to replace by their run's values, so those must be comparable."""
+    written_with = {file.origin.run_values for file in files if file.origin}
+    if value_names and any(parse_values(each).keys() != value_names for each in written_with):
+        raise RebuildWouldDuplicate(hint="Use the mode `overwrite` with a predicate, or `upsert`.")
 
 
 @contextmanager

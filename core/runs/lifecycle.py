@@ -1,5 +1,6 @@
 """A run's steps in the catalog: dispatch, start, and commit or fail."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -12,21 +13,21 @@ from core.alerts.log import AlertKind, close_alert, raise_alert
 from core.catalog.database import Transaction
 from core.catalog.tables import Cursor, Dataset, Pipeline, PipelineVersion, Run, RunState, now
 from core.datasets.lookup import find_dataset, require_datasets
-from core.datasets.table import Write
+from core.datasets.table import Write, parse_values
 from core.datasets.versions import Action, new_dataset, publish
 from core.errors import Problem, Refusal
 from core.events import Topic
 from core.pipelines.definition import load_definition
 from core.pipelines.triggers import start_triggered_runs
 from core.runs.pinning import Pinned
-from core.runs.queue import ACTIVE, end_run, queued_behind
+from core.runs.queue import ACTIVE, cancel, end_run, queued_behind
 
 MAX_ATTEMPTS = 10
 
 _other = aliased(Run)
 _BUSY = select(_other.pipeline_id).where(or_(*(_other.state == state for state in ACTIVE)))
 _NEXT = (
-    select(Run, Pipeline.name, PipelineVersion.number, PipelineVersion.definition)
+    select(Run, Pipeline, PipelineVersion.definition)
     .join(Pipeline, col(Pipeline.id) == Run.pipeline_id)
     .join(PipelineVersion)
     .where(PipelineVersion.number == Pipeline.deployed_version)
@@ -69,15 +70,18 @@ def dispatch_next(transaction: Transaction, after_pipeline: int) -> Claim | None
     """The oldest queued run of the next idle pipeline, so that a backfill starves no other."""
     for after in dict.fromkeys((after_pipeline, 0)):
         while found := transaction.exec(_NEXT, params={"after": after}).first():
-            run, pipeline, version, stored = found
+            run, pipeline, stored = found
+            if not pipeline.enabled:  # it was under way then, and has since been interrupted
+                cancel(transaction, [run], "The pipeline was disabled.")
+                continue
             try:
                 if run.attempt >= MAX_ATTEMPTS:
                     raise RunInterrupted
                 pinned = Pinned.now(transaction, load_definition(stored), run.pipeline_id)
             except Refusal as refusal:
-                _fail(transaction, run, pipeline, refusal.problem)
+                _fail(transaction, run, pipeline.name, refusal.problem)
                 continue
-            _begin(run, version, pinned)
+            _begin(run, pipeline.deployed_version, pinned)
             run.state = RunState.DISPATCHED
             transaction.announce(Topic.WORKSPACE_CHANGED)
             return Claim(run, pinned)
@@ -164,6 +168,10 @@ def _current_attempt(transaction: Transaction, claim: Claim) -> Run | None:
 
 def _fail(transaction: Transaction, run: Run, pipeline: str, problem: Problem) -> None:
     end_run(transaction, run, RunState.FAILED, problem)
-    values = "" if run.run_values == "{}" else f" for {run.run_values}"
-    headline = f"Run {run.id} of pipeline {pipeline}{values} failed with {problem.code}."
+    values = ", ".join(
+        f"{name} = {json.dumps(value, ensure_ascii=False)}"
+        for name, value in parse_values(run.run_values).items()
+    )
+    which = f" for {values}" if values else ""
+    headline = f"Run {run.id} of pipeline {pipeline}{which} failed with {problem.code}."
     raise_alert(transaction, AlertKind.FAILED_RUN, pipeline, run.run_values, headline, str(problem))

@@ -21,6 +21,7 @@ from core.operations.plan import Done, Effect, Plan, Preview
 from core.pipelines.definition import RunContext
 from core.pipelines.lookup import require_pipeline
 from core.pipelines.rules import runnable_definition
+from core.runs.pinning import Pinned
 from core.runs.queue import cancel, enqueue
 from core.sql.placeholders import require_values
 from core.workspace import Workspace
@@ -150,7 +151,10 @@ def start_run(context: Context, arguments: RunRequest) -> Plan[StartRun]:
     with context.workspace.catalog.read() as session:
         pipeline = require_pipeline(session, arguments.pipeline)
         definition = runnable_definition(session, pipeline)
-    values = require_values(definition.value_names, (arguments.run_context or RunContext()).run)
+        given = Pinned.now(session, definition).run_values(
+            (arguments.run_context or RunContext()).run
+        )
+    values = require_values(definition.value_names, given)
     return Plan[StartRun](
         preview=Preview(summary=f"Run `{pipeline.name}`"),
         basis=[on_pipeline(pipeline)],

@@ -10,8 +10,9 @@ from core.datasets.table import Origin, Table, canonical
 from core.pipelines.cursors import unread_rows
 from core.pipelines.definition import Definition
 from core.pipelines.program import Program, compile_stages
+from core.pipelines.triggers import spelled_as_partitions
 from core.runs.job import Job
-from core.sql.placeholders import Values, require_values
+from core.sql.placeholders import Value, Values, require_values
 from core.sql.templates import condition_with
 from core.workspace import Workspace
 
@@ -36,6 +37,9 @@ class Pinned:
     def source_versions(self) -> dict[str, int]:
         return {name: dataset.version for name, dataset in self.sources.items()}
 
+    def run_values(self, given: Values) -> dict[str, Value]:
+        return spelled_as_partitions(self.definition, self.sources, given)
+
     def whole_sources(self, workspace: Workspace) -> dict[str, Table]:
         return {
             source.table_name: workspace.snapshots.table(self.sources[source.dataset])
@@ -49,15 +53,17 @@ class Pinned:
         definition, destination = self.definition, self.definition.destination
         assert destination is not None
         values = require_values(definition.value_names, given)
-        tables, cursors = self.whole_sources(workspace), []
+        tables, unread = self.whole_sources(workspace), []
         for source in definition.sources:
             if source.only_new_rows:
                 name, dataset = source.table_name, self.sources[source.dataset]
                 with workspace.catalog.read() as session:
-                    tables[name], moved = unread_rows(
-                        session, self.cursors_of, source, dataset, tables[name], values, rebuild
+                    unread.append(
+                        unread_rows(
+                            session, self.cursors_of, source, dataset, tables[name], values, rebuild
+                        )
                     )
-                cursors += moved
+                tables[name] = unread[-1].rows
         predicate = destination.predicate
         job = Job(
             program=Program.over(tables, compile_stages(definition, values)),
@@ -65,8 +71,11 @@ class Pinned:
             predicate=condition_with(predicate, values) if predicate else None,
             checks=definition.checks,
             values=values,
-            origin=Origin(logic=definition.logic, run_values=canonical(values)),
+            origin=Origin(
+                logic=definition.logic, run_values=canonical(values), mode=destination.mode
+            ),
             current=workspace.snapshots.table(self.destination) if self.destination else None,
             rebuild=rebuild,
+            starts_cursors=bool(unread) and all(each.is_everything for each in unread),
         )
-        return job, cursors
+        return job, [cursor for each in unread for cursor in each.cursors]

@@ -29,6 +29,7 @@ def enqueue(
     *,
     rebuild: bool = False,
     cascade: bool = False,
+    backfill: bool = False,
 ) -> list[Run]:
     """A run for each set of values. One that is still queued with the same values serves again."""
     wanted = list(dict.fromkeys(run_values))
@@ -37,10 +38,13 @@ def enqueue(
     span = {"pipeline": pipeline_id, "least": min(wanted), "greatest": max(wanted)}
     queued = {run.run_values: run for run in transaction.exec(_QUEUED_BETWEEN, params=span)}
     runs = [
-        queued.get(values) or Run(pipeline_id=pipeline_id, trigger=trigger, run_values=values)
+        queued.get(values)
+        or Run(pipeline_id=pipeline_id, trigger=trigger, run_values=values, backfill_only=backfill)
         for values in wanted
     ]
     for run in runs:
+        if run.backfill_only and not backfill:
+            run.backfill_only = False
         if rebuild:
             run.rebuild, run.cascade = True, run.cascade or cascade
     transaction.add_all(runs)

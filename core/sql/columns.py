@@ -1,15 +1,17 @@
 """A table's columns, and the types that they are stored as."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import cast
 
 from duckdb.sqltypes import DuckDBPyType
 
-from core.errors import Refusal, did_you_mean, listed
+from core.errors import LimitExceeded, Refusal, did_you_mean, listed
 from core.sql.quoting import identifier
 
+MAX_NESTING = 50
+UNTYPED = "NULL"
 INTEGERS = frozenset(
     sign + size for sign in ("", "U") for size in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")
 )
@@ -24,7 +26,7 @@ _STORED_AS = {
     "TIMESTAMP_S": "TIMESTAMP",
     "TIMESTAMP_MS": "TIMESTAMP",
     "ENUM": "VARCHAR",
-    "NULL": "INTEGER",
+    "NULL": "VARCHAR",
 }
 
 
@@ -75,28 +77,49 @@ def require_distinct(names: Iterable[str], place: str) -> None:
 
 
 def stored_column(name: str, kind: DuckDBPyType) -> Column:
-    return Column(name=name, type=_stored_type(kind, name))
+    """A bare NULL keeps the type UNTYPED, for `typed` to settle."""
+
+    def stored(leaf: DuckDBPyType) -> str:
+        if family(leaf) in _STORED_AS_IS:
+            return str(leaf)
+        if family(leaf) in _STORED_AS:
+            return _STORED_AS[family(leaf)]
+        casts = f"epoch({identifier(name)}) for seconds, or " if family(leaf) == "INTERVAL" else ""
+        raise UnsupportedType(
+            f"Column `{name}` holds {leaf}, which Parquet cannot store without loss.",
+            hint=f"Use {casts}CAST({identifier(name)} AS VARCHAR).",
+        )
+
+    return Column(name, UNTYPED if family(kind) == "NULL" else with_leaves(kind, stored))
 
 
-def _stored_type(kind: DuckDBPyType, column: str) -> str:
-    family = kind.id.upper().strip('"')
-    if family in _STORED_AS_IS:
-        return str(kind)
-    if family in _STORED_AS:
-        return _STORED_AS[family]
-    if family in ("LIST", "ARRAY", "MAP", "STRUCT"):
-        children = cast(list[tuple[str, DuckDBPyType]], kind.children)
-        if family in ("LIST", "ARRAY"):
-            return f"{_stored_type(children[0][1], column)}[]"
-        parts = [
-            (f"{identifier(field)} " if family == "STRUCT" else "") + _stored_type(child, column)
-            for field, child in children
-        ]
-        if parts:
-            return str(DuckDBPyType(f"{family}({', '.join(parts)})"))
-    as_text = f"CAST({identifier(column)} AS VARCHAR)"
-    casts = f"epoch({identifier(column)}) for seconds, or " if family == "INTERVAL" else ""
-    raise UnsupportedType(
-        f"Column `{column}` holds {kind}, which Parquet cannot store without loss.",
-        hint=f"Use {casts}{as_text}.",
+def typed(columns: Iterable[Column], like: Iterable[Column] = ()) -> tuple[Column, ...]:
+    """A column that is a bare NULL takes the type of its namesake, or else is text."""
+    types = {fold(column.name): column.type for column in like}
+    return tuple(
+        Column(each.name, types.get(fold(each.name), "VARCHAR")) if each.type == UNTYPED else each
+        for each in columns
     )
+
+
+def family(kind: DuckDBPyType) -> str:
+    return kind.id.upper().strip('"')
+
+
+def with_leaves(
+    kind: DuckDBPyType, replacement: Callable[[DuckDBPyType], str], depth: int = 0
+) -> str:
+    """The type, with each type that is not a list, a map or a struct replaced."""
+    if depth > MAX_NESTING:
+        raise LimitExceeded(f"Lists, maps and structs may nest {MAX_NESTING} deep.")
+    if family(kind) not in ("LIST", "ARRAY", "MAP", "STRUCT") or not kind.children:
+        return replacement(kind)
+    children = cast(list[tuple[str, DuckDBPyType]], kind.children)
+    if family(kind) in ("LIST", "ARRAY"):
+        return f"{with_leaves(children[0][1], replacement, depth + 1)}[]"
+    parts = (
+        (f"{identifier(field)} " if family(kind) == "STRUCT" else "")
+        + with_leaves(child, replacement, depth + 1)
+        for field, child in children
+    )
+    return str(DuckDBPyType(f"{family(kind)}({', '.join(parts)})"))

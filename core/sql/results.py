@@ -1,8 +1,6 @@
 """Query results as JSON values that lose nothing."""
 
-import datetime
 import math
-import re
 from decimal import Decimal
 from typing import Any
 
@@ -10,15 +8,12 @@ from duckdb.sqltypes import DuckDBPyType
 from pydantic import BaseModel
 
 from core.errors import LimitExceeded
-from core.sql.columns import INTEGERS, Column
+from core.sql.columns import INTEGERS, Column, family, with_leaves
 from core.sql.sandbox import Connection
 
 MAX_RESULT_CHARACTERS = 50_000_000
 _LARGEST_SAFE_INTEGER = 2**53
-_FETCHED_NATIVELY = INTEGERS | {
-    *("HUGEINT", "UHUGEINT", "BOOLEAN", "DOUBLE", "DECIMAL", "VARCHAR"),
-    *("LIST", "ARRAY", "STRUCT", "MAP", "TUPLE"),
-}
+_FETCHED_NATIVELY = INTEGERS | {"HUGEINT", "UHUGEINT", "BOOLEAN", "DOUBLE", "DECIMAL", "VARCHAR"}
 
 
 class Rows(BaseModel):
@@ -50,15 +45,16 @@ def fetch(connection: Connection, sql: str, limit: int) -> Rows:
 
 def _cell(column: str, kind: DuckDBPyType) -> str:
     """Python's own types would drop months, nanoseconds and infinity, so DuckDB writes those."""
-    family = kind.id.upper()
-    if family in _FETCHED_NATIVELY and not re.search(r"\bINTERVAL\b|_NS\b", str(kind)):
-        return column
     text = f"CAST({column} AS VARCHAR)"
-    if family == "FLOAT":
+    if family(kind) in _FETCHED_NATIVELY:
+        return column
+    if family(kind) == "FLOAT":
         return f"CAST({text} AS DOUBLE)"
-    if family.startswith("TIMESTAMP"):
+    if family(kind).startswith("TIMESTAMP"):
         return f"replace(replace({text}, ' ', 'T'), '+00', '+00:00')"
-    return text
+    native = _FETCHED_NATIVELY | {"FLOAT"}
+    fetched = with_leaves(kind, lambda leaf: str(leaf) if family(leaf) in native else "VARCHAR")
+    return f"CAST({column} AS {fetched})"
 
 
 def _json_value(value: object) -> Any:
@@ -75,6 +71,4 @@ def _json_value(value: object) -> Any:
             return [_json_value(item) for item in value]
         case dict():
             return {str(key): _json_value(item) for key, item in value.items()}
-        case datetime.date() | datetime.time():
-            return value.isoformat()
     return str(value)

@@ -1,10 +1,12 @@
 """The second wall around SQL: pools of DuckDB instances that can reach nothing but data files."""
 
+import asyncio
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from typing import TypeVar
 from uuid import uuid4
 
 import duckdb
@@ -14,6 +16,7 @@ from core.sql import errors
 from core.sql.quoting import string
 
 Connection = duckdb.DuckDBPyConnection
+T = TypeVar("T")
 
 
 class Cancellation:
@@ -55,6 +58,17 @@ class Cancellation:
 
 
 _cancellation: ContextVar[Cancellation | None] = ContextVar("cancellation", default=None)
+
+
+async def in_thread(function: Callable[..., T], *arguments: object) -> T:
+    """Runs off the event loop. Cancelling the wait also interrupts the function's queries."""
+    cancellation = Cancellation()
+    try:
+        with cancellation.applied():
+            return await asyncio.to_thread(function, *arguments)
+    except asyncio.CancelledError:
+        cancellation.cancel()
+        raise
 
 
 class Pool:

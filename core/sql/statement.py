@@ -43,6 +43,7 @@ class Query:
     reads: tuple[TableRead, ...]
     functions: frozenset[str]
     filter_constants: tuple[str, ...]
+    parameter_constants: tuple[str, ...]  # in a SELECT with no FROM, which others can join
     varies_by_syntax: bool
     shape: str  # two queries with the same shape and inputs have the same columns
 
@@ -168,6 +169,7 @@ def _inspect(sql: str, tree: Node) -> Query:
         reads=tuple(walk.reads),
         functions=frozenset(walk.functions),
         filter_constants=tuple(walk.filter_constants),
+        parameter_constants=tuple(walk.parameter_constants),
         varies_by_syntax=walk.varies,
         shape=sql,
     )
@@ -178,6 +180,7 @@ class _Walk:
         self.reads: list[TableRead] = []
         self.functions: set[str] = set()
         self.filter_constants: list[str] = []
+        self.parameter_constants: list[str] = []
         self.varies = False
         self._filters: dict[int, tuple[Filter, ...]] = {}
 
@@ -208,6 +211,8 @@ class _Walk:
             self.visit(cte["value"], ctes, filtering=False)
             ctes |= {fold(cte["key"])}
         if node["type"] == "SELECT_NODE":
+            if node["from_table"]["type"] == "EMPTY":
+                self.parameter_constants.append(str(node["select_list"]))
             self._filters.update((id(table), found) for table, found in filters_by_table(node))
         return ctes
 

@@ -47,6 +47,7 @@ def query_with(sql: str, values: Values) -> Query:
         text=text,
         reads=tuple(TableRead(read.name, marked.restore_all(read.filters)) for read in query.reads),
         filter_constants=tuple(map(marked.restore, query.filter_constants)),
+        parameter_constants=tuple(map(marked.restore, query.parameter_constants)),
         shape=query.text if only_filters else text,  # elsewhere, a value can decide a type
     )
 

@@ -303,3 +303,28 @@ def test_an_old_card_expires(shop, provider, chat, monkeypatch):
     monkeypatch.setattr(gate, "CARD_LIFETIME", timedelta(0))
     assert chat.confirm(propose(chat, provider)).one("decision")["state"] == "expired"
     assert shop.runs("copy") == []
+
+
+def test_a_card_that_said_nothing_would_be_written_writes_nothing(shop, provider, chat):
+    shop.save(pipeline("copy", "FROM orders", mode="upsert", keys=["dt"]))
+    card = propose(chat, provider)
+    assert card["preview"]["warnings"][0]["code"] == "DUPLICATE_KEYS"
+    shop.upload("orders", "id,dt,amount\n1,2026-10-01,1\n", mode="overwrite")
+    assert chat.confirm(card).one("run")["run"]["error"]["code"] == "UNREVIEWED_RESULT"
+
+
+def test_a_slow_revision_blocks_no_decision_and_can_be_stopped(shop, provider, chat):
+    shop.save(
+        pipeline("copy", "SELECT count(*) AS n FROM range({{ run.n }}) WHERE hash(range) = 1", [])
+    )
+    slow = propose(chat, provider, name="copy", initial_run_context={"run": {"n": 1}})
+    other = chat.say("/create other SELECT 1 AS n").one("proposal")
+    chat.send(
+        "revise",
+        proposal_id=slow["proposal_id"],
+        arguments={"name": "copy", "initial_run_context": {"run": {"n": 10**13}}},
+    )
+    assert chat.confirm(other).one("decision")["state"] == "applied"
+    chat.send("stop")
+    assert chat.until("error")[-1]["code"] == "CANCELLED"
+    assert chat.confirm(slow).one("decision")["state"] == "applied"

@@ -183,3 +183,8 @@ def test_a_bad_command_says_what_is_wrong(chat, command, code, saying):
     error = chat.say(command).one("error")
     assert error["code"] == code
     assert saying in error["message"] + error.get("hint", "")
+
+
+def test_an_emoji_split_between_chunks_arrives_whole(provider, chat):
+    provider.will_reply("1234567\ud83d\ude00 and a stray \ud83d half")
+    assert chat.say("smile").text == "1234567😀 and a stray \ufffd half"

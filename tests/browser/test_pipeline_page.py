@@ -52,7 +52,7 @@ def test_backfill_rebuild_and_roll_back(server, screen):
     screen.button("Backfill").click()
     screen.work.get_by_label("First partition").fill("soon")
     screen.button("Start").click()
-    expect(screen.work.get_by_role("alert")).to_contain_text("takes dates like")
+    expect(screen.work.get_by_role("alert")).to_contain_text("must be a date like")
     screen.forgive("status of 400")
     screen.work.get_by_label("First partition").fill("2026-10-02")
     screen.button("Start").click()

@@ -44,7 +44,7 @@ def test_a_failed_check_is_sent_as_text_and_without_its_rows(engine, hook):
     body = json.loads(eventually(lambda: hook.calls)[0].request.content)
     assert (
         body["text"]
-        == 'Run 2 of pipeline p for {"shop": "&lt;!channel&gt;"} failed with CHECK_FAILED.'
+        == 'Run 2 of pipeline p for shop = "&lt;!channel&gt;" failed with CHECK_FAILED.'
     )
     assert body["attachments"][0]["content"]["body"][0]["inlines"][0]["text"].startswith("Run 2")
     assert "private@" not in str(body)

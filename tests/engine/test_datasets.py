@@ -176,7 +176,12 @@ CONSTANTS = {
     "dt": ["DATE '2026-10-02'", "'2026-10-04'", "'2026-10-3'", "TIMESTAMP '2026-10-03 12:00:00'"],
     "s": ["'2'", "'10'", "''", "'5' COLLATE nocase", "NULL"],
     "d": ["1.25", "3", "'2.501'", "2.4999"],
-    "ts": ["'2026-10-02'", "TIMESTAMP '2026-10-02 01:00:00'", "DATE '2026-10-04'"],
+    "ts": [
+        "'2026-10-02'",
+        "TIMESTAMP '2026-10-02 01:00:00'",
+        "DATE '2026-10-04'",
+        "DATE '2026-10-02 20:00:00'",
+    ],
 }
 SHAPES = [
     "FROM t a WHERE {}",
@@ -235,3 +240,12 @@ def test_a_read_opens_only_the_files_that_can_match(grid):
         2,
         0,
     ]
+
+
+def test_replace_takes_the_files_own_columns(engine):
+    engine.upload("t", ORDERS, partition_by="dt")
+    engine.upload("t", "code\n7\n", mode="replace", text_columns="code")
+    assert (engine.rows("FROM t"), engine.call("get_dataset", name="t")["partition_by"]) == (
+        [["7"]],
+        [],
+    )

@@ -127,7 +127,7 @@ def test_a_backfill_runs_a_range_in_order_and_reports_progress(shop):
         cancelled = shop.call("start_backfill", pipeline="daily")["backfill_id"]
         shop.call("cancel_backfill", id=cancelled)
     assert shop.call("get_backfill", id=cancelled)["states"] == {"Cancelled": 3}
-    with refused("INVALID_ARGUMENTS", "dates like"):
+    with refused("INVALID_ARGUMENTS", "a date like"):
         shop.call("start_backfill", pipeline="daily", start="10/02/2026")
     with refused("NOTHING_TO_BACKFILL"):
         shop.call("start_backfill", pipeline="daily", end="1999-01-01")
@@ -180,3 +180,95 @@ def test_a_deploy_counts_the_old_logic_and_one_step_rebuilds_it_all(shop):
     shop.settle()
     assert (shop.rows("FROM total"), shop.rows("FROM snapshots")) == ([["100"]], [["10"]])
     assert shop.call("get_pipeline", name="daily")["outdated_partitions"] == 0
+
+
+@pytest.mark.parametrize(
+    ("cell", "typed"),
+    [
+        ("10\nA1", 10),
+        ("10", "10"),
+        ("2.50", 2.5),
+        ("2026-01-02", "2026-1-2"),
+        ("2026-10-01 05:00:00", "2026-10-01T05:00:00"),
+        ("2026-10-01 05:00:00.5+02", "2026-10-01T03:00:00.500Z"),
+        ("true", "TRUE"),
+    ],
+)
+@pytest.mark.parametrize("only_new_rows", [False, True])
+def test_a_value_names_the_same_run_however_it_is_spelled(engine, cell, typed, only_new_rows):
+    engine.upload("t", f"k\n{cell}\n", partition_by="k")
+    source = {"dataset": "t", "only_new_rows": only_new_rows}
+    assert (
+        engine.deploy(
+            pipeline("p", "FROM t WHERE k = '{{ run.k }}'", [source], mode="append"), k=typed
+        )["rows_written"]
+        == 1
+    )
+    engine.call("start_backfill", pipeline="p")
+    engine.settle()
+    assert engine.rows("FROM p ORDER BY k") == engine.rows("FROM t ORDER BY k")
+
+
+@pytest.mark.parametrize(
+    ("cells", "start", "end", "chosen"),
+    [
+        ("2.5 9 10 19 100", 9, "19.00", ["9.00", "10.00", "19.00"]),
+        (
+            "2026-10-01T23:00 2026-10-02T23:00 2026-10-03T00:00",
+            "2026-10-02",
+            "2026-10-02",
+            ["2026-10-02 23:00:00"],
+        ),
+    ],
+)
+def test_a_backfill_orders_values_as_their_column_does(engine, cells, start, end, chosen):
+    engine.upload("t", "k\n" + cells.replace(" ", "\n") + "\n", partition_by="k")
+    engine.deploy(
+        pipeline("p", "FROM t WHERE k = {{ run.k }}", ["t"], predicate="k = {{ run.k }}"), k=None
+    )
+    engine.call("start_backfill", pipeline="p", start=start, end=end)
+    assert [run["run_context"]["run"]["k"] for run in engine.runs("p")[1:]] == chosen
+    with refused("INVALID_ARGUMENTS"):
+        engine.call("start_backfill", pipeline="p", start="9" * 5000)
+
+
+def test_an_append_that_cannot_find_its_old_rows_is_not_backfilled(shop):
+    new_rows = [{"dataset": "orders", "only_new_rows": True}]
+    shop.deploy(pipeline("log", "FROM orders", new_rows, mode="append"))
+    shop.deploy(
+        pipeline("log", f"FROM orders WHERE {DAY}", new_rows, mode="append"), dt="2026-10-01"
+    )
+    with refused("REBUILD_WOULD_DUPLICATE"):
+        shop.call("start_backfill", pipeline="log")
+    assert (
+        shop.run("log", rebuild=True, dt="2026-10-01")["error"]["code"] == "REBUILD_WOULD_DUPLICATE"
+    )
+    assert shop.rows("SELECT count(*) FROM log") == [[4]]
+
+
+def test_cancelling_a_backfill_spares_the_runs_that_writes_asked_for(shop):
+    shop.deploy(daily(1), dt="2000-01-01")
+    with shop.paused():
+        shop.upload("orders", "id,dt,amount\n8,2026-10-01,1\n", mode="append")
+        backfill = shop.call("start_backfill", pipeline="daily")["backfill_id"]
+        shop.upload("orders", "id,dt,amount\n9,2026-10-02,1\n", mode="append")
+        shop.call("cancel_backfill", id=backfill)
+    shop.settle()
+    assert shop.rows("FROM daily ORDER BY dt") == [["2026-10-01", "11"], ["2026-10-02", "12"]]
+
+
+def test_a_deploy_says_which_runs_it_cancelled(shop):
+    shop.deploy(daily(1), dt="2000-01-01")
+    shop.save(pipeline("daily", "SELECT dt, 1::HUGEINT AS n FROM orders"))
+    with shop.paused():
+        shop.call("start_backfill", pipeline="daily")
+        [warning] = shop.call("deploy_pipeline", name="daily")["warnings"]
+    assert "cancelled 3 runs" in warning["message"]
+
+
+def test_a_disabled_pipelines_interrupted_run_does_not_start_again(engine):
+    busy(engine, "a")
+    engine.call("set_pipeline_enabled", name="a", enabled=False)
+    engine.restart()
+    engine.settle()
+    assert states(engine, "a") == ["Completed", "Cancelled"]

@@ -231,3 +231,44 @@ def test_a_daily_time_fires_once_when_the_clocks_change(start):
         moment = timetable.next_after(moment + timedelta(minutes=45))
         days.append(timetable.local(moment).day)
     assert days == [start.day + 1, start.day + 2, start.day + 3]
+
+
+def test_a_null_partition_is_not_the_text_none(engine):
+    engine.upload("t", "id,k\n1,a\n", partition_by="k")
+    sql = "SELECT id, '{{ run.k }}' AS label FROM t WHERE k IS NOT DISTINCT FROM {{ run.k }}"
+    engine.deploy(
+        pipeline("log", sql, [{"dataset": "t", "only_new_rows": True}], mode="append"), k="a"
+    )
+    engine.upload("t", "id,k\n2,None\n3,\n", mode="append")
+    engine.settle()
+    assert engine.rows("FROM log ORDER BY id") == [[1, "a"], [2, "None"], [3, None]]
+
+
+def test_an_emptied_partition_waits_for_no_other_source(shop):
+    shop.upload("other", ORDERS, partition_by="dt")
+    both = f"FROM (FROM orders UNION ALL FROM other) WHERE {DAY}"
+    shop.deploy(
+        pipeline("p", both, ["orders", "other"], predicate=DAY, wait_for_all_sources=True),
+        dt="2026-10-03",
+    )
+    for dataset in ("orders", "other"):
+        write(shop, (1, 1), dataset=dataset, mode="overwrite")
+        shop.settle()
+    assert ids(shop, "p") == [1, 1]
+
+
+def test_turning_an_overwrite_into_only_new_rows_doubles_nothing(shop):
+    shop.deploy(pipeline("log", "FROM orders"))
+    shop.deploy(pipeline("log", "FROM orders", NEW_ROWS, mode="append"))
+    write(shop, (5, 9))
+    assert ids(shop, "log") == [1, 2, 3, 4, 5]
+
+
+def test_an_append_may_filter_through_a_table_of_parameters(shop):
+    sql = "WITH p AS (SELECT DATE '{{ run.dt }}' AS dt) FROM orders JOIN p USING (dt)"
+    assert shop.deploy(pipeline("log", sql, mode="append"), dt="2026-10-01")["rows_written"] == 2
+    shop.save(pipeline("log", f"{sql} WHERE true", mode="append"))
+    again = shop.call(
+        "deploy_pipeline", name="log", initial_run_context={"run": {"dt": "2026-10-01"}}
+    )
+    assert [warning["code"] for warning in again["warnings"]] == ["APPENDS_DUPLICATES"]

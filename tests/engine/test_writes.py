@@ -269,3 +269,29 @@ def test_unique_also_holds_against_the_rows_already_there(shop):
         )["error"]
         is None
     )
+
+
+@pytest.mark.parametrize(
+    "accepted", [[[1, 2], [1, 2, 3, 4]], [[1, 1.5, 3, 4]], [["1", "1.5", "3", "4"]]]
+)
+def test_every_check_counts_and_none_rounds(shop, accepted):
+    checks = [
+        {"type": "accepted_values", "columns": ["id"], "values": values} for values in accepted
+    ]
+    with refused("CHECK_FAILED"):
+        shop.deploy(pipeline("out", "FROM orders", checks=checks))
+
+
+def test_replacing_a_schema_warns_of_what_is_lost(shop):
+    shop.deploy(pipeline("out", "FROM orders", partition_by=["dt"]))
+    shop.save(pipeline("out", "SELECT id, dt FROM orders", on_schema_change="replace"))
+    [warning] = shop.call("deploy_pipeline", name="out")["warnings"]
+    assert "`amount` is missing; it is partitioned by nothing" in warning["message"]
+
+
+def test_a_value_that_decides_a_type_is_bound_for_each_run(engine):
+    definition = pipeline(
+        "out", "SELECT struct_extract({'a': 1, 'b': 1.26}, '{{ run.field }}') AS v", []
+    )
+    engine.deploy(definition, field="a")
+    assert engine.run("out", field="b")["error"]["code"] == "SCHEMA_MISMATCH"

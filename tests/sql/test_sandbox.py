@@ -99,6 +99,7 @@ def test_ordinary_queries_run(shop, sql, rows):
         ("SELECT " + "1 + " * 900 + "1", "LIMIT_EXCEEDED", "nested"),
         ("SELECT 1 -- " + "x" * 200_000, "LIMIT_EXCEEDED", "200,000"),
         ("SELECT repeat('x', 100000) FROM range(600)", "LIMIT_EXCEEDED", "fewer rows"),
+        ("SELECT " + "[" * 60 + "1" + "]" * 60, "LIMIT_EXCEEDED", "50 deep"),
         (SLOW_SQL, "TIME_LIMIT_EXCEEDED", "0.5 seconds"),
         ("SELECT len(list(range)) FROM range(200000000)", "MEMORY_LIMIT_EXCEEDED", ""),
     ],
@@ -148,7 +149,7 @@ def test_values_reach_json_without_loss(shop):
                 "2026-10-03T01:02:03.123456789",
                 "2026-10-03T10:00:00+00:00",
                 "1 month",
-                "[1 month]",
+                ["1 month"],
                 {"a": ["1.5"]},
                 None,
             ),
@@ -172,3 +173,10 @@ def test_a_cancellation_interrupts_the_query(engine):
         engine.workspace.interactive.connection() as connection,
     ):
         connection.execute(SLOW_SQL).fetchall()
+
+
+def test_nested_values_reach_json_without_loss(shop):
+    sql = "SELECT ['ab'::BLOB], [DATE 'infinity'], {'x_NS': 1, 'm': MAP {DATE '2026-01-01': [true]}}, (1, 'a')"
+    assert shop.rows(sql) == [
+        [["ab"], ["infinity"], {"x_NS": 1, "m": {"2026-01-01": [True]}}, "(1, a)"]
+    ]

@@ -1,3 +1,5 @@
+import json
+
 import httpx
 import pytest
 from hypothesis import given, settings
@@ -6,7 +8,16 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from assistant.service import OPERATIONS
-from tests.harness import ADMIN_KEY, ORDERS, HttpClient, Served, pipeline, refused
+from tests.harness import (
+    ADMIN_KEY,
+    ORDERS,
+    SLOW_SQL,
+    ChatClient,
+    HttpClient,
+    Served,
+    pipeline,
+    refused,
+)
 
 
 @pytest.fixture(scope="module")
@@ -257,3 +268,37 @@ def test_a_model_is_offered_but_never_chosen_for_the_user(server, monkeypatch):
     assert b"sk-typed" not in b"".join(
         path.read_bytes() for path in server.settings.data.glob("catalog.db*")
     )
+
+
+def test_a_socket_is_of_no_use_after_signing_out(server):
+    with httpx.Client(base_url=server.url) as browser:
+        browser.get(server.sign_in_link)
+        cookie = "=".join(next(iter(browser.cookies.items())))
+        address = (
+            f"{server.url.replace('http', 'ws')}/ws/chat/{server.call('create_conversation')['id']}"
+        )
+        with connect(address, additional_headers={"Cookie": cookie}) as socket:
+            chat = ChatClient(socket, None)
+            card = chat.say("/create p SELECT 1 AS n").one("proposal")
+            browser.post("/logout")
+            chat.send("confirm", proposal_id=card["proposal_id"])
+            assert chat.until("error")[-1]["code"] == "UNAUTHENTICATED"
+    assert server.call("list_pipelines")["pipelines"] == []
+
+
+def test_a_client_that_hangs_up_frees_its_slot(server):
+    server.save(pipeline("slow", SLOW_SQL, []))
+    for _ in range(server.settings.parallel_runs + 1):
+        with pytest.raises(httpx.ReadTimeout):
+            server.http.post("/api/deploy_pipeline", json={"name": "slow"}, timeout=0.2)
+    assert server.upload("orders", ORDERS)["rows"] == 4
+
+
+def test_a_number_that_json_cannot_hold_is_never_stored(shop):
+    definition = json.dumps(
+        pipeline(
+            "p", "SELECT 1", checks=[{"type": "accepted_values", "columns": ["a"], "values": [7]}]
+        )
+    )
+    response = shop.http.post("/api/create_pipeline", content=definition.replace("[7]", "[1e999]"))
+    assert code_of(response) == (400, "INVALID_ARGUMENTS")

@@ -75,7 +75,7 @@ class Attachment {
     fields.set("file", this.file);
     const result = await upload(fields, (share) => this.#showProgress(share), this.removed.signal);
     this.loaded = { ...result, mode };
-    const verb = { create: "in", overwrite: "now in", append: "added to" }[mode];
+    const verb = { create: "in", replace: "in", overwrite: "now in", append: "added to" }[mode];
     this.#part("[data-rows]").textContent = `${result.rows.toLocaleString("en")} ${result.rows === 1 ? "row" : "rows"} ${verb}`;
     Object.assign(this.#part("a"), { textContent: result.dataset, href: `/datasets/${result.dataset}` });
     htmx.process(this.form);
@@ -83,15 +83,12 @@ class Attachment {
     this.#enter("loaded", ...result.notes.map((message) => this.#note({ message }, "")));
   }
 
-  /** An overwrite keeps the columns' names and types, so a dataset made here is made afresh. */
+  /** An overwrite keeps the columns' names and types, so a dataset made here is replaced whole. */
   async #readAgain() {
     const { dataset: name, version, mode } = this.loaded;
+    if (this.form.dataset_name.value !== name) return this.#send("create");
     if ((await call("get_dataset", { name })).version !== version) return this.#askAboutName();
-    if (mode === "create") {
-      await call("delete_dataset", { name });
-      Object.assign(this, { loaded: null, nameIsTaken: false });
-    }
-    return this.#send(mode);
+    return this.#send(mode === "create" ? "replace" : mode);
   }
 
   /** Rows that were appended cannot be told from the others, so they cannot be read again. */

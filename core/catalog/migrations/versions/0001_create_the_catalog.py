@@ -248,6 +248,7 @@ def upgrade() -> None:
         sa.Column("run_values", sa.String(), nullable=False),
         sa.Column("rebuild", sa.Boolean(), nullable=False),
         sa.Column("cascade", sa.Boolean(), nullable=False),
+        sa.Column("backfill_only", sa.Boolean(), nullable=False),
         sa.Column("first_run", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("attempt", sa.Integer(), nullable=False),
         sa.Column("pipeline_version", sa.Integer(), nullable=True),

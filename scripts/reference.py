@@ -1,0 +1,102 @@
+"""Writes docs/reference.md from the code: `python -m scripts.reference`."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from pydantic import BaseModel
+
+import evals.report  # noqa: F401 - its refusals are listed too
+import web.server  # noqa: F401
+from assistant.commands import help_table
+from assistant.service import OPERATIONS
+from assistant.settings import AssistantSettings
+from core.errors import Refusal
+from core.operations.definition import Change, Door, Operation
+from core.settings import EngineSettings
+from web.settings import WebSettings
+
+PAGE = Path(__file__).parent.parent / "docs" / "reference.md"
+
+_INTRODUCTION = """# Reference
+
+Generated from the code by `python -m scripts.reference`.
+
+## Operations
+
+Call one with `POST /api/<operation>`, a JSON body and `Authorization: Bearer KEY`. Success is 200.
+A refusal is a 4xx with `{"error": {"code", "message", "hint"}}`. `/openapi.json` has the full
+schemas. `?` marks what may be left out.
+
+In `rows`, each row is a list. Dates are ISO text. Decimals, and integers past 2^53, are exact text.
+
+A signed-in person and the admin key can call everything. The last two columns say what chat can do
+(`card` waits for Confirm), and which key an agent needs.
+"""
+
+
+def reference() -> str:
+    operations = (
+        (
+            f"`{name}`",
+            each.description,
+            _fields(each.arguments),
+            _fields(each.result, False),
+            *_doors(each),
+        )
+        for name, each in OPERATIONS.items()
+    )
+    settings = (
+        (
+            f"`SLUICEGATE_{name.upper()}`",
+            f"`{field.default}`" if field.default else "",
+            field.description,
+        )
+        for kind in (EngineSettings, AssistantSettings, WebSettings)
+        for name, field in kind.model_fields.items()
+    )
+    codes = sorted(
+        (f"`{kind.code()}`", " ".join(str(kind.__doc__).split())) for kind in _kinds(Refusal)
+    )
+    commands = ((f"`{usage}`", purpose) for usage, purpose in help_table()["rows"])
+    sections = [
+        _INTRODUCTION,
+        _table(("Operation", "What it does", "Arguments", "Result", "Chat", "Key"), operations),
+        "## Slash commands\n",
+        _table(("Command", "What it does"), commands),
+        "## Settings\n",
+        _table(("Variable", "Default", "Meaning"), settings),
+        "## Error codes\n",
+        _table(("Code", "Meaning"), codes),
+    ]
+    return "\n".join(sections)
+
+
+def _fields(model: type[BaseModel], mark_optional: bool = True) -> str:
+    return ", ".join(
+        f"`{name}`{'?' if mark_optional and not field.is_required() else ''}"
+        for name, field in model.model_fields.items()
+    )
+
+
+def _doors(operation: Operation) -> tuple[str, str]:
+    changes = isinstance(operation, Change)
+    chat = ("card" if changes else "read") if Door.CHAT in operation.doors else ""
+    return chat, ("write" if changes else "read") if Door.AGENT in operation.doors else ""
+
+
+def _kinds(base: type[Refusal]) -> Iterator[type[Refusal]]:
+    for kind in base.__subclasses__():
+        yield kind
+        yield from _kinds(kind)
+
+
+def _table(header: tuple[str, ...], rows: Iterable[Iterable[object]]) -> str:
+    lines = [header, ("---",) * len(header), *rows]
+    return "".join(
+        f"| {' | '.join(str(cell).replace('|', chr(92) + '|') for cell in line)} |\n"
+        for line in lines
+    )
+
+
+if __name__ == "__main__":
+    PAGE.write_text(reference(), encoding="utf-8")

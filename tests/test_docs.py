@@ -1,0 +1,46 @@
+import re
+from pathlib import Path
+
+import yaml
+
+from core.pipelines.definition import Definition
+from evals.transcript import Transcript
+from scripts.reference import PAGE, reference
+
+ROOT = Path(__file__).parent.parent
+
+
+def yaml_examples(page):
+    return [
+        yaml.safe_load(block)
+        for block in re.findall(r"```yaml\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
+    ]
+
+
+def test_the_reference_is_up_to_date():
+    assert PAGE.read_text("utf-8") == reference(), "run: python -m scripts.reference"
+
+
+def test_the_pipeline_example_deploys_and_its_variations_are_valid(engine):
+    example, *variations = yaml_examples("docs/pipelines.md")
+    engine.upload("orders", "id,dt,amount,status\n1,2026-10-03,2.50,paid\n", partition_by="dt")
+    assert engine.deploy(example, dt="2026-10-03")["rows_written"] == 1
+    assert variations
+    for variation in variations:
+        Definition.model_validate(example | variation)
+
+
+def test_the_transcript_example_is_valid():
+    [example] = yaml_examples("docs/evals.md")
+    assert Transcript.model_validate(example).replies
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_the_lock_file_holds_only_pinned_names():
+    for line in (ROOT / "requirements.lock").read_text().splitlines():
+        assert re.fullmatch(r"[a-z0-9-]+==[\w.]+( ; [^/]+)?", line)
