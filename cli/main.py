@@ -62,6 +62,7 @@ def evaluate(
 
 
 def _serve(data: Path, host: str, port: int, demo: bool) -> None:
+    import gc
     import signal
     import sys
 
@@ -78,6 +79,7 @@ def _serve(data: Path, host: str, port: int, demo: bool) -> None:
     ):
         typer.echo(f"Sluicegate keeps its data in {data.expanduser().resolve()}")
         typer.echo(f"Open this link to sign in. It works once:\n\n    {server.sign_in_link}\n")
+        gc.freeze()  # what start-up loaded stays for good, so collections need not walk it
         server.run()
 
 

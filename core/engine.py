@@ -69,13 +69,15 @@ def open_workspace(settings: EngineSettings) -> Iterator[Workspace]:
 
         events = Events()
         catalog = stack.enter_context(closing(Catalog(root / "catalog.db", events)))
+        snapshots = Snapshots(catalog)
+        stack.enter_context(events.listening(snapshots.notice))
         yield Workspace(
             settings=settings,
             events=events,
             catalog=catalog,
             vault=Vault(root / "secret.key"),
             store=Store(files, scratch),
-            snapshots=Snapshots(catalog),
+            snapshots=snapshots,
             interactive=pool(_INTERACTIVE_SLOTS, _INTERACTIVE_SHARE, settings.query_seconds),
             # One more than the runs can take, so that an upload or a dry run gets its turn.
             heavy=pool(settings.parallel_runs + 1, 1 - _INTERACTIVE_SHARE, settings.run_seconds),

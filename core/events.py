@@ -8,6 +8,7 @@ from enum import Enum, auto
 
 
 class Topic(Enum):
+    VERSION_PUBLISHED = auto()
     RUN_QUEUED = auto()
     RUN_ENDED = auto()
     TIMERS_CHANGED = auto()
@@ -18,6 +19,7 @@ class Topic(Enum):
 class Event:
     topic: Topic
     id: int | None = None
+    detail: object = None
 
 
 class Events:

@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator
 from pathlib import Path
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from python_multipart.exceptions import FormParserError
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
@@ -20,8 +20,6 @@ from core.sql.errors import Cancelled
 
 MAX_JSON_BYTES = 10 * 10**6
 
-router = APIRouter()
-
 
 def context_of(request: Request) -> Context:
     return Context(request.app.state.workspace, request.state.caller)
@@ -31,9 +29,9 @@ def takes_file(operation: Operation) -> bool:
     return "file" in operation.arguments.model_fields
 
 
-@router.post("/api/{name}")
-async def call(name: str, request: Request) -> Response:
-    operation, context = find_operation(OPERATIONS, name), context_of(request)
+async def call(request: Request) -> Response:
+    operation = find_operation(OPERATIONS, request.path_params["name"])
+    context = context_of(request)
     operation.admit(context.caller)
     if takes_file(operation):
         with context.workspace.store.draft() as path:

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from functools import cache
 
 from fastapi import FastAPI
+from fastapi.telemetry import TelemetryConfig
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.staticfiles import StaticFiles
@@ -24,6 +25,12 @@ from web.settings import WebSettings
 
 # Threads mostly wait for a DuckDB slot. Enough of them keeps a confirm from queueing behind those.
 _THREADS = 256
+_NO_TELEMETRY: TelemetryConfig = {
+    "tracing": False,
+    "metrics": False,
+    "logs": False,
+    "auto_configure": False,
+}
 
 
 def create_app(workspace: Workspace, settings: WebSettings) -> ASGIApp:
@@ -36,7 +43,7 @@ def create_app(workspace: Workspace, settings: WebSettings) -> ASGIApp:
         yield
         await assistant.close()
 
-    app = FastAPI(lifespan=lifespan, openapi_url=None)
+    app = FastAPI(lifespan=lifespan, openapi_url=None, telemetry=_NO_TELEMETRY)
     doorkeeper = Doorkeeper(workspace.catalog, settings, admin(workspace.catalog))
     app.state.workspace, app.state.assistant, app.state.doorkeeper = (
         workspace,
@@ -45,7 +52,8 @@ def create_app(workspace: Workspace, settings: WebSettings) -> ASGIApp:
     )
     for kind in (Refusal, HTTPException, ClientDisconnect, OSError, Exception):
         app.add_exception_handler(kind, handle_error)
-    for feature in (api, chat_socket, sign_in, pages):
+    app.add_route("/api/{name}", api.call, methods=["POST"])  # operations check their own input
+    for feature in (chat_socket, sign_in, pages):
         app.include_router(feature.router)
     app.add_api_route("/healthz", _health)
     app.add_api_route("/openapi.json", cache(openapi_document))

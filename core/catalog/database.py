@@ -6,15 +6,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from typing import TypeVar
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 from sqlalchemy import URL, Connection, create_engine, event
 from sqlmodel import Session
+from sqlmodel.sql.expression import SelectOfScalar
 
+from core.catalog.tables import Dataset, Pipeline
 from core.errors import Refusal
 from core.events import Event, Events, Topic
+
+Named = TypeVar("Named", Dataset, Pipeline)
 
 _writes_forbidden: ContextVar[bool] = ContextVar("writes_forbidden", default=False)
 
@@ -31,8 +36,11 @@ class Transaction(Session):
         self.actor = actor
         self.announcements: dict[Event, None] = {}
 
-    def announce(self, topic: Topic, subject: int | None = None) -> None:
-        self.announcements[Event(topic, subject)] = None
+    def announce(self, topic: Topic, subject: int | None = None, detail: object = None) -> None:
+        self.announcements[Event(topic, subject, detail)] = None
+
+    def retract(self, topic: Topic, subject: int) -> None:
+        self.announcements.pop(Event(topic, subject), None)
 
 
 class Catalog:
@@ -73,6 +81,16 @@ class Catalog:
             self._writer.close()
         self._writers.dispose()
         self._readers.dispose()
+
+
+def find_named(session: Session, statement: SelectOfScalar[Named], name: str) -> Named | None:
+    """A session sees one state of the catalog, so it need ask for each name only once."""
+    found: Named | None = session.info.get((statement, name))
+    if found is None or found.deleted_at:
+        found = session.info[statement, name] = session.exec(
+            statement, params={"name": name}
+        ).first()
+    return found
 
 
 @contextmanager

@@ -1,14 +1,16 @@
 """Finding datasets by name, and the files of their versions."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from sqlalchemy import bindparam
 from sqlmodel import Session, col, or_, select
 
-from core.catalog.database import Catalog
+from core.catalog.database import Catalog, find_named
 from core.catalog.tables import Dataset, DatasetFile
-from core.datasets.table import DataFile, Table
+from core.datasets.table import DataFile, Table, Write
 from core.errors import Refusal, did_you_mean
+from core.events import Event
 from core.sql.columns import Column
 
 ALL_DATASETS = select(Dataset).where(col(Dataset.deleted_at).is_(None))
@@ -35,7 +37,7 @@ class DatasetNotFound(Refusal):
 
 
 def find_dataset(session: Session, name: str) -> Dataset | None:
-    return session.exec(_BY_NAME, params={"name": name}).first()
+    return find_named(session, _BY_NAME, name)
 
 
 def require_dataset(session: Session, name: str) -> Dataset:
@@ -64,12 +66,29 @@ def live_partitions(session: Session, dataset: Dataset) -> list[str]:
     return list(session.exec(_LIVE_PARTITIONS, params={"dataset": dataset.id}))
 
 
+@dataclass(frozen=True, eq=False)
+class Published:
+    dataset_id: int
+    version: int
+    write: Write
+
+
 class Snapshots:
     """The files of a committed version. Catching up costs only what has changed since."""
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._newest: dict[int, tuple[int, dict[str, DataFile]]] = {}
+
+    def notice(self, event: Event) -> None:
+        """A commit in this process says what it changed, which spares reading that back."""
+        if isinstance(published := event.detail, Published):
+            known, files = self._newest.get(published.dataset_id, (0, {}))
+            if known == published.version - 1:
+                files = files | {file.name: file for file in published.write.added.files}
+                for file in published.write.removed:
+                    del files[file.name]
+                self._newest[published.dataset_id] = (published.version, files)
 
     def table(self, dataset: Dataset) -> Table:
         known, files = self._newest.get(dataset.id, (0, {}))

@@ -8,6 +8,7 @@ from sqlmodel import col
 from core.alerts.log import AlertKind, close_alert
 from core.catalog.database import Transaction
 from core.catalog.tables import Dataset, DatasetFile, DatasetVersion, now
+from core.datasets.lookup import Published
 from core.datasets.table import Write
 from core.events import Topic
 
@@ -39,9 +40,13 @@ def publish(
     dataset: Dataset,
     write: Write,
     action: Action,
-    run_id: int | None = None,
+    run: tuple[int, str] | None = None,
 ) -> None:
-    """The write's files must be on disk already. Readers see all of it, or none."""
+    """The write's files must be on disk already. Readers see all of it, or none.
+
+    `run` is the id and the pipeline of the run that wrote it, if one did.
+    """
+    run_id, author = (run[0], f"pipeline {run[1]}") if run else (None, transaction.actor)
     dataset.version += 1
     dataset.rows += write.added.rows - sum(file.rows for file in write.removed)
     columns = [{"name": column.name, "type": column.type} for column in write.added.columns]
@@ -52,7 +57,7 @@ def publish(
         dataset.schema_version = dataset.version
         layout = {"columns": columns, "partition_by": partition_by}
     if action != Action.COMPACT:
-        dataset.updated_at, dataset.updated_by = now(), transaction.actor
+        dataset.updated_at, dataset.updated_by = now(), author
         if dataset.overdue_since:
             dataset.overdue_since = None
             close_alert(transaction, AlertKind.OVERDUE, dataset.name)
@@ -65,7 +70,7 @@ def publish(
         "rows": dataset.rows,
         "layout": layout,
         "written_at": now(),
-        "written_by": transaction.actor,
+        "written_by": author,
         "run_id": run_id,
     }
     connection.execute(_ADD_VERSION, version)
@@ -84,4 +89,7 @@ def publish(
             for file in write.added.files
         ]
         connection.execute(_ADD_FILE, additions)
+    transaction.announce(
+        Topic.VERSION_PUBLISHED, detail=Published(dataset.id, dataset.version, write)
+    )
     transaction.announce(Topic.WORKSPACE_CHANGED)

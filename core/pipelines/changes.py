@@ -11,10 +11,11 @@ from core.errors import NameTaken, Problem, counted
 from core.operations.plan import Done, Effect
 from core.pipelines.cursors import forget_cursors
 from core.pipelines.definition import Definition, load_definition
-from core.pipelines.lookup import find_pipeline, require_pipeline
-from core.pipelines.rules import check_place_in_graph
+from core.pipelines.lookup import deployed_definition, find_pipeline, require_pipeline
+from core.pipelines.rules import check_place_in_graph, moves_in_graph
 from core.pipelines.triggers import reset_schedule
 from core.runs.job import FirstRun
+from core.runs.lifecycle import ReadyWrite, complete_at_once
 from core.runs.queue import UNFINISHED, cancel, enqueue, runs_in
 
 
@@ -66,6 +67,7 @@ class Deploy(Effect, frozen=True):
     name: str
     save_first: Save | None = None
     first_run: FirstRun | None = None
+    ready: ReadyWrite | None = None
     run_values: str = "{}"
     outdated_partitions: int = 0
     warnings: list[Problem] = []
@@ -77,16 +79,30 @@ class Deploy(Effect, frozen=True):
         if self.first_run is None:
             assert pipeline.deployed_version is not None
             return Deployed(deployed_version=pipeline.deployed_version)
-        warnings = list(self.warnings)
-        if cancelled := _promote(transaction, pipeline):
-            message = f"The deploy cancelled {counted(cancelled, 'run')} of the earlier version."
+        produced, warnings = pipeline.produces, list(self.warnings)
+        definition = _promote(transaction, pipeline)
+        # A run for another destination, or with other values, would write the wrong rows.
+        unfinished = runs_in(transaction, pipeline.id, *UNFINISHED)
+        if overtaken := [
+            run
+            for run in unfinished
+            if produced != pipeline.produces
+            or parse_values(run.run_values).keys() != definition.value_names
+        ]:
+            cancel(transaction, overtaken, f"Version {pipeline.deployed_version} took its place.")
+            message = (
+                f"The deploy cancelled {counted(len(overtaken), 'run')} of the earlier version."
+            )
             hint = "Backfill what they would have written."
             warnings.append(Problem(code="RUNS_CANCELLED", message=message, hint=hint))
         run_id = None
         if pipeline.enabled:
             [run] = enqueue(transaction, pipeline.id, Trigger.SYSTEM, [self.run_values])
-            run.trigger, run.first_run = Trigger.SYSTEM, self.first_run.model_dump(mode="json")
-            run_id = run.id
+            run_id, run.trigger = run.id, Trigger.SYSTEM
+            if self.ready and not unfinished:
+                complete_at_once(transaction, run, pipeline, definition, self.ready)
+            if not run.state.ended:
+                run.first_run = self.first_run.model_dump(mode="json")
         return Deployed(
             deployed_version=pipeline.working_version,
             run_id=run_id,
@@ -98,32 +114,30 @@ class Deploy(Effect, frozen=True):
         return self.first_run.kept_files() if self.first_run else []
 
 
-def _promote(transaction: Transaction, pipeline: Pipeline) -> int:
-    """Gives the number of runs that it had to cancel."""
+def _promote(transaction: Transaction, pipeline: Pipeline) -> Definition:
     version = transaction.get_one(PipelineVersion, (pipeline.id, pipeline.working_version))
-    definition = load_definition(version.definition)
-    check_place_in_graph(transaction, definition)
-    same_destination = pipeline.produces == version.destination
-    overtaken = []
-    if pipeline.deployed_version:
-        # A run for another destination, or with other values, would write the wrong rows.
-        overtaken = [
-            run
-            for run in runs_in(transaction, pipeline.id, *UNFINISHED)
-            if not same_destination or parse_values(run.run_values).keys() != definition.value_names
-        ]
-        cancel(transaction, overtaken, f"Version {version.number} was deployed in its place.")
-        _disconnect(transaction, pipeline)
-        incremental = (source.dataset for source in definition.sources if source.only_new_rows)
-        forget_cursors(transaction, pipeline.id, keeping=incremental if same_destination else ())
-    transaction.add_all(
-        DeployedSource(pipeline_id=pipeline.id, dataset=name) for name in definition.datasets
+    definition, deployed = (
+        load_definition(version.definition),
+        deployed_definition(transaction, pipeline),
     )
+    if moves_in_graph(deployed, definition):
+        check_place_in_graph(transaction, definition)
+        _disconnect(transaction, pipeline)
+        transaction.add_all(
+            DeployedSource(pipeline_id=pipeline.id, dataset=name) for name in definition.datasets
+        )
+    if deployed and deployed.incremental_datasets:
+        same_destination = pipeline.produces == version.destination
+        forget_cursors(
+            transaction,
+            pipeline.id,
+            keeping=definition.incremental_datasets if same_destination else (),
+        )
     version.deployed_at = now()
     pipeline.deployed_version, pipeline.produces = version.number, version.destination
     _revise(transaction, pipeline, f"deployed version {version.number}")
-    reset_schedule(transaction, pipeline)
-    return len(overtaken)
+    reset_schedule(transaction, pipeline, definition)
+    return definition
 
 
 class SetEnabled(Effect, frozen=True):
@@ -135,7 +149,7 @@ class SetEnabled(Effect, frozen=True):
         if pipeline.enabled != self.enabled:
             pipeline.enabled = self.enabled
             _revise(transaction, pipeline, "enabled it" if self.enabled else "disabled it")
-            reset_schedule(transaction, pipeline)
+            reset_schedule(transaction, pipeline, deployed_definition(transaction, pipeline))
             queued = runs_in(transaction, pipeline.id, RunState.QUEUED)
             cancel(transaction, queued, "The pipeline was disabled.")
         return Done()

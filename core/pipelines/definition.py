@@ -133,11 +133,14 @@ class Definition(Strict):
         return list(dict.fromkeys(source.dataset for source in self.sources))
 
     @property
+    def incremental_datasets(self) -> list[str]:
+        return [source.dataset for source in self.sources if source.only_new_rows]
+
+    @property
     def accumulates(self) -> bool:
         """Whether each run appends a whole result, so that no later run can stand in for it."""
         appends = self.destination is not None and self.destination.mode == "append"
-        incremental = any(source.only_new_rows for source in self.sources)
-        return appends and not incremental and not self.value_names
+        return appends and not self.incremental_datasets and not self.value_names
 
     def plain(self) -> dict[str, object]:
         """The definition alone, even of a subclass, without what is left at its default."""

@@ -16,8 +16,14 @@ from core.pipelines.dry_run import Findings, dry_run
 from core.pipelines.graph import downstream_names
 from core.pipelines.lookup import definition_at, deployed_definition, require_pipeline
 from core.pipelines.outdated import outdated_parts
-from core.pipelines.rules import check_place_in_graph, check_triggers, require_destination
+from core.pipelines.rules import (
+    check_place_in_graph,
+    check_triggers,
+    moves_in_graph,
+    require_destination,
+)
 from core.runs.job import Job
+from core.runs.lifecycle import ReadyWrite
 from core.runs.pinning import Pinned
 from core.sql.placeholders import Values
 
@@ -65,12 +71,13 @@ def _plan(context: Context, pipeline: Pipeline, version: int, values: Values) ->
         summary = f"Roll `{name}` back to version {version}" if restoring else f"Deploy `{name}`"
         if deployed and definition.stored() == deployed.stored():
             return _plan_without_run(pipeline, summary, save)
-        check_place_in_graph(session, definition)
+        if moves_in_graph(deployed, definition):
+            check_place_in_graph(session, definition)
         target = require_destination(definition).dataset
         pinned = Pinned.now(session, definition, pipeline.id if pipeline.produces == target else 0)
         downstream = downstream_names(session, target, name) if context.makes_card else None
     check_triggers(definition, {each.name: each.partition_by for each in pinned.sources.values()})
-    job, _ = pinned.job(workspace, pinned.run_values(values))
+    job, cursors = pinned.job(workspace, pinned.run_values(values))
     with workspace.heavy.connection() as connection:
         findings = dry_run(
             connection, workspace.store, job, for_card=context.makes_card, keep=pipeline.enabled
@@ -96,6 +103,9 @@ def _plan(context: Context, pipeline: Pipeline, version: int, values: Values) ->
         name=name,
         save_first=save,
         first_run=findings.first_run,
+        ready=ReadyWrite(write=findings.write, versions=pinned.versions)
+        if findings.write and not cursors
+        else None,
         run_values=job.origin.run_values,
         outdated_partitions=outdated,
         warnings=warnings,

@@ -21,6 +21,7 @@ class Findings:
     first_run: FirstRun = field(default_factory=FirstRun)
     warnings: list[Problem] = field(default_factory=list)
     will_fail: bool = False
+    write: Write | None = None  # where publishing the kept result is all that is left to do
     sample: Rows | None = None
     rows_added: int = 0
     rows_removed: int = 0
@@ -43,12 +44,13 @@ def dry_run(
     with discarded_on_failure(store, result):
         if misfit:
             _foresee_failure(findings, misfit)
-        elif for_card or job.checks or job.destination.mode == "append":
+        elif for_card or job.checks or not (job.predicate or job.destination.keys):
             shown = _try_write(connection, store, job, findings, for_card)
         if for_card:
             findings.sample = fetch(connection, store.scan(result), SAMPLE_ROWS)
     keep = keep and not findings.will_fail and job.program.repeatable
     if not keep:
+        findings.write = None
         store.discard(file.name for file in result.files)
     findings.first_run = FirstRun(
         result=result if keep else None,
@@ -76,6 +78,7 @@ def _try_write(
     except (OutsidePredicate, DuplicateKeys) as refusal:
         _foresee_failure(findings, refusal)
         return {}
+    findings.write = write if write.added == result else None
     warnings = job.warnings(result, write)
     findings.warnings += warnings.values()
     try:

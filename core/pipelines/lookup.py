@@ -3,6 +3,7 @@
 from sqlalchemy import bindparam
 from sqlmodel import Session, col, select
 
+from core.catalog.database import find_named
 from core.catalog.tables import Pipeline, PipelineVersion
 from core.errors import Refusal, did_you_mean
 from core.pipelines.definition import Definition, load_definition
@@ -28,7 +29,7 @@ class VersionNotFound(Refusal):
 
 
 def find_pipeline(session: Session, name: str) -> Pipeline | None:
-    return session.exec(_BY_NAME, params={"name": name}).first()
+    return find_named(session, _BY_NAME, name)
 
 
 def require_pipeline(session: Session, name: str) -> Pipeline:

@@ -65,6 +65,13 @@ def require_destination(definition: Definition) -> Destination:
     return definition.destination
 
 
+def moves_in_graph(deployed: Definition | None, definition: Definition) -> bool:
+    def place(each: Definition) -> tuple[set[str], str]:
+        return set(each.datasets), require_destination(each).dataset
+
+    return deployed is None or place(deployed) != place(definition)
+
+
 def check_place_in_graph(session: Session, definition: Definition) -> None:
     destination = require_destination(definition).dataset
     require_no_cycle(session, definition.name, definition.datasets, destination)

@@ -128,9 +128,10 @@ def _written_since_last_run(session: Session, pipeline_id: int, source: Dataset)
     return started_at is None or source.updated_at > started_at
 
 
-def reset_schedule(transaction: Transaction, pipeline: Pipeline) -> None:
-    definition = deployed_definition(transaction, pipeline) if pipeline.enabled else None
-    schedule = definition and definition.schedule
+def reset_schedule(
+    transaction: Transaction, pipeline: Pipeline, deployed: Definition | None
+) -> None:
+    schedule = deployed.schedule if deployed and pipeline.enabled else None
     pipeline.next_run_at = schedule.next_after(now()) if schedule else None
     if schedule:
         transaction.announce(Topic.TIMERS_CHANGED)

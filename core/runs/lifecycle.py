@@ -5,21 +5,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
+from pydantic import BaseModel
 from sqlalchemy import bindparam, update
 from sqlalchemy.orm import aliased
 from sqlmodel import col, or_, select
 
 from core.alerts.log import AlertKind, close_alert, raise_alert
 from core.catalog.database import Transaction
-from core.catalog.tables import Cursor, Dataset, Pipeline, PipelineVersion, Run, RunState, now
-from core.datasets.lookup import find_dataset, require_datasets
+from core.catalog.tables import Cursor, Pipeline, PipelineVersion, Run, RunState, now
+from core.datasets.lookup import find_dataset
 from core.datasets.table import Write, parse_values
 from core.datasets.versions import Action, new_dataset, publish
 from core.errors import Problem, Refusal
 from core.events import Topic
-from core.pipelines.definition import load_definition
+from core.pipelines.definition import Definition, Destination, load_definition
 from core.pipelines.triggers import start_triggered_runs
-from core.runs.pinning import Pinned
+from core.runs.pinning import Pinned, Version, version_of
 from core.runs.queue import ACTIVE, cancel, end_run, queued_behind
 
 MAX_ATTEMPTS = 10
@@ -54,8 +55,16 @@ class Claim:
     pinned: Pinned
 
     @property
-    def actor(self) -> str:
-        return f"pipeline {self.pinned.definition.name}"
+    def destination(self) -> Destination:
+        assert self.pinned.definition.destination is not None
+        return self.pinned.definition.destination
+
+
+class ReadyWrite(BaseModel, frozen=True):
+    """A dry run's whole write, and the versions that it was computed from."""
+
+    write: Write
+    versions: list[Version]
 
 
 @dataclass(frozen=True)
@@ -81,14 +90,15 @@ def dispatch_next(transaction: Transaction, after_pipeline: int) -> Claim | None
             except Refusal as refusal:
                 _fail(transaction, run, pipeline.name, refusal.problem)
                 continue
-            _begin(run, pipeline.deployed_version, pinned)
+            _begin(transaction, run, pipeline.deployed_version, pinned)
             run.state = RunState.DISPATCHED
             transaction.announce(Topic.WORKSPACE_CHANGED)
             return Claim(run, pinned)
     return None
 
 
-def _begin(run: Run, version: int | None, pinned: Pinned) -> None:
+def _begin(transaction: Transaction, run: Run, version: int | None, pinned: Pinned) -> None:
+    transaction.retract(Topic.RUN_QUEUED, run.pipeline_id)  # no other worker need wake for it
     run.started_at, run.attempt = now(), run.attempt + 1
     run.pipeline_version, run.source_versions = version, pinned.source_versions
 
@@ -103,20 +113,31 @@ def commit(transaction: Transaction, claim: Claim, products: Sequence[Product]) 
 
     Later products are of the runs queued behind it. Gives the number that were published.
     """
-    definition, run = claim.pinned.definition, _current_attempt(transaction, claim)
-    if run is None or definition.destination is None:
+    run, merged_with = _current_attempt(transaction, claim), claim.pinned.destination
+    if run is None:
         return 0
-    dataset = find_dataset(transaction, definition.destination.dataset)
-    if _version_of(dataset) != _version_of(claim.pinned.destination):
+    if version_of(find_dataset(transaction, claim.destination.dataset)) != version_of(merged_with):
         _requeue(transaction, run)
         return 0
-    dataset = dataset or new_dataset(transaction, definition.destination.dataset, "Silver")
     runs = [run, *_still_next(transaction, claim, [product.run_id for product in products[1:]])]
+    _publish(transaction, claim, runs, products)
+    return len(runs)
+
+
+def _publish(
+    transaction: Transaction, claim: Claim, runs: Sequence[Run], products: Sequence[Product]
+) -> None:
+    definition, target, run = claim.pinned.definition, claim.destination, runs[0]
+    dataset = find_dataset(transaction, target.dataset) or new_dataset(
+        transaction, target.dataset, "Silver"
+    )
     touched: list[str] = []
     for each, product in zip(runs, products, strict=False):
         if each is not run:
-            _begin(each, run.pipeline_version, claim.pinned)
-        publish(transaction, dataset, product.write, Action(definition.destination.mode), each.id)
+            _begin(transaction, each, run.pipeline_version, claim.pinned)
+        publish(
+            transaction, dataset, product.write, Action(target.mode), (each.id, definition.name)
+        )
         each.rows_written = product.rows
         end_run(transaction, each, RunState.COMPLETED)
         for cursor in product.cursors:
@@ -124,7 +145,6 @@ def commit(transaction: Transaction, claim: Claim, products: Sequence[Product]) 
         close_alert(transaction, AlertKind.FAILED_RUN, definition.name, each.run_values)
         touched += product.write.partitions
     start_triggered_runs(transaction, dataset, touched, cause=run)
-    return len(runs)
 
 
 def _still_next(transaction: Transaction, claim: Claim, computed: list[int]) -> list[Run]:
@@ -132,17 +152,33 @@ def _still_next(transaction: Transaction, claim: Claim, computed: list[int]) -> 
     if not computed:
         return []
     pipeline = transaction.get_one(Pipeline, claim.run.pipeline_id)
-    sources = require_datasets(transaction, claim.pinned.sources).values()
-    if pipeline.deployed_version != claim.run.pipeline_version or (
-        list(map(_version_of, sources)) != list(map(_version_of, claim.pinned.sources.values()))
+    sources = Pinned.now(transaction, claim.pinned.definition).versions[1:]
+    if (pipeline.deployed_version, sources) != (
+        claim.run.pipeline_version,
+        claim.pinned.versions[1:],
     ):
         return []
     pairs = zip(queued_behind(transaction, claim.run, len(computed)), computed, strict=False)
     return [run for run, _ in takewhile(lambda pair: pair[0].id == pair[1], pairs)]
 
 
-def _version_of(dataset: Dataset | None) -> tuple[int, int] | None:
-    return (dataset.id, dataset.version) if dataset else None
+def complete_at_once(
+    transaction: Transaction,
+    run: Run,
+    pipeline: Pipeline,
+    definition: Definition,
+    ready: ReadyWrite,
+) -> None:
+    """Publishes a deploy's dry run with the deploy itself, if all stands as it did then."""
+    pinned = Pinned.now(transaction, definition)
+    if pinned.versions == ready.versions:
+        _begin(transaction, run, pipeline.deployed_version, pinned)
+        _publish(
+            transaction,
+            Claim(run, pinned),
+            [run],
+            [Product(run.id, ready.write, ready.write.added.rows)],
+        )
 
 
 def fail(transaction: Transaction, claim: Claim, problem: Problem) -> None:

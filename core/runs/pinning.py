@@ -16,6 +16,12 @@ from core.sql.placeholders import Value, Values, require_values
 from core.sql.templates import condition_with
 from core.workspace import Workspace
 
+Version = tuple[int, int] | None
+
+
+def version_of(dataset: Dataset | None) -> Version:
+    return (dataset.id, dataset.version) if dataset else None
+
 
 @dataclass(frozen=True)
 class Pinned:
@@ -36,6 +42,11 @@ class Pinned:
     @property
     def source_versions(self) -> dict[str, int]:
         return {name: dataset.version for name, dataset in self.sources.items()}
+
+    @property
+    def versions(self) -> list[Version]:
+        """The destination's, then each source's."""
+        return [version_of(dataset) for dataset in (self.destination, *self.sources.values())]
 
     def run_values(self, given: Values) -> dict[str, Value]:
         return spelled_as_partitions(self.definition, self.sources, given)

@@ -18,6 +18,10 @@ _QUEUED = select(Run).where(Run.pipeline_id == bindparam("pipeline"), Run.state 
 _QUEUED_BETWEEN = _QUEUED.where(
     col(Run.run_values).between(bindparam("least"), bindparam("greatest"))
 )
+_IN_STATES = select(Run).where(
+    Run.pipeline_id == bindparam("pipeline"),
+    col(Run.state).in_(bindparam("states", expanding=True)),
+)
 _NEXT_QUEUED = _QUEUED.order_by(col(Run.id)).limit(bindparam("limit"))
 
 
@@ -72,8 +76,7 @@ def end_run(
 
 
 def runs_in(transaction: Transaction, pipeline_id: int, *states: RunState) -> list[Run]:
-    found = select(Run).where(Run.pipeline_id == pipeline_id, col(Run.state).in_(states))
-    return list(transaction.exec(found))
+    return list(transaction.exec(_IN_STATES, params={"pipeline": pipeline_id, "states": states}))
 
 
 def cancel(transaction: Transaction, runs: Iterable[Run], reason: str) -> None:

@@ -69,7 +69,7 @@ class Runner:
         """Ends one run and dispatches the next, in one transaction."""
         while not self._stopping.is_set():
             try:
-                with self._workspace.catalog.write(done.actor if done else "") as transaction:
+                with self._workspace.catalog.write() as transaction:
                     published = 0
                     if done and isinstance(outcome, list):
                         published = lifecycle.commit(transaction, done, outcome)

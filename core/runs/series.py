@@ -30,7 +30,7 @@ def compute_next(workspace: Workspace, claim: Claim, destination: Table) -> list
     """`destination` is as the claimed run leaves it."""
     definition = claim.pinned.definition
     # Without values there is nothing behind, and a cursor moves only when its run commits.
-    if not definition.value_names or any(source.only_new_rows for source in definition.sources):
+    if not definition.value_names or definition.incremental_datasets:
         return []
     with workspace.catalog.read() as session:
         runs = queued_behind(session, claim.run, _MAX_RUNS)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
@@ -12,6 +13,7 @@ from core.errors import LimitExceeded, listed
 from core.sql.columns import fold
 from core.sql.errors import InvalidSql, SqlNotAllowed
 from core.sql.filters import Filter, Node, conditions, filters_by_table
+from core.sql.quoting import string
 
 MAX_SQL_CHARACTERS = 200_000
 GENERATORS = ("range", "generate_series", "unnest", "repeat", "json_each", "json_tree")
@@ -27,6 +29,7 @@ _FORBIDDEN_FUNCTIONS = {
 _CLOCK_KEYWORDS = {
     *("current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"),
 }
+_threads = threading.local()
 
 
 @dataclass(frozen=True)
@@ -93,19 +96,30 @@ def warm_up() -> None:
     _unstable_functions()
 
 
-@cache
 def _parser() -> duckdb.DuckDBPyConnection:
+    """This thread's own connection to an instance that holds nothing."""
+    if not hasattr(_threads, "parser"):
+        _threads.parser = _empty_instance().cursor()
+    parser: duckdb.DuckDBPyConnection = _threads.parser
+    return parser
+
+
+@cache
+def _empty_instance() -> duckdb.DuckDBPyConnection:
     return duckdb.connect(config={"enable_external_access": False, "threads": 1})
 
 
 @cache
 def _unstable_functions() -> frozenset[str]:
     # A function with some consistent overloads varies only by time zone, which is fixed.
-    with _parser().cursor() as cursor:
-        functions = cursor.execute(
+    functions = (
+        _parser()
+        .execute(
             """SELECT function_name, bool_and(stability <> 'CONSISTENT'), max(macro_definition)
-               FROM duckdb_functions() GROUP BY function_name"""
-        ).fetchall()
+           FROM duckdb_functions() GROUP BY function_name"""
+        )
+        .fetchall()
+    )
     unstable = {name for name, varies, _ in functions if varies} | _CLOCK_KEYWORDS
     macros = {name for name, _, body in functions if unstable & set(re.findall(r"\w+", body or ""))}
     return frozenset((unstable | macros) - {"error"})
@@ -117,13 +131,13 @@ def _syntax_tree(sql: str) -> Node:
     if "\0" in sql:
         raise InvalidSql("The SQL holds a NUL character.")
     try:
-        with _parser().cursor() as cursor:
-            [(serialized,)] = cursor.execute(
-                "SELECT json_serialize_sql(?, skip_empty := true, skip_null := true)", [sql]
-            ).fetchall()
-            parsed = json.loads(serialized)
-            if parsed["error"]:
-                cursor.extract_statements(sql)  # a syntax error is raised here with its place
+        parser = _parser()
+        [(serialized,)] = parser.execute(
+            f"SELECT json_serialize_sql({string(sql)}, skip_empty := true, skip_null := true)"
+        ).fetchall()
+        parsed = json.loads(serialized)
+        if parsed["error"]:
+            parser.extract_statements(sql)  # a syntax error is raised here with its place
     except duckdb.Error as error:
         raise InvalidSql(str(error)[:2000]) from error
     except RecursionError as error:

@@ -213,13 +213,22 @@ def test_the_first_run_publishes_the_dry_runs_files_if_the_sql_is_repeatable(sho
     assert (shop.files() - before == kept) == reused
 
 
-def test_the_first_run_reads_rows_that_came_after_the_dry_run(shop):
+def test_a_deploy_publishes_its_dry_run_at_once_if_nothing_is_in_the_way(shop):
+    with shop.paused():
+        run = shop.deploy(pipeline("p", "SELECT count(*) AS n FROM orders"))
+        assert (run["state"], run["trigger"], shop.rows("FROM p")) == ("Completed", "System", [[4]])
+    assert shop.call("get_dataset", name="p")["updated_by"] == "pipeline p"
+
+
+def test_a_first_run_that_had_to_wait_reads_the_rows_that_came_meanwhile(shop):
+    shop.deploy(pipeline("p", "SELECT 0::BIGINT AS n FROM orders"))
     shop.save(pipeline("p", "SELECT count(*) AS n FROM orders"))
     with shop.paused():
+        shop.call("start_run", pipeline="p")
         shop.call("deploy_pipeline", name="p")
         shop.upload("orders", ORDERS, mode="append")
     shop.settle()
-    assert (shop.rows("FROM p"), len(shop.runs("p"))) == ([[8]], 1)
+    assert (shop.rows("FROM p"), len(shop.runs("p"))) == ([[8]], 2)
 
 
 def test_history_diff_and_roll_back(shop):
