@@ -2,13 +2,17 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 class Topic(Enum):
     VERSION_PUBLISHED = auto()
+    DATASET_WRITTEN = auto()
     RUN_QUEUED = auto()
     RUN_ENDED = auto()
     TIMERS_CHANGED = auto()
@@ -18,7 +22,7 @@ class Topic(Enum):
 @dataclass(frozen=True)
 class Event:
     topic: Topic
-    id: int | None = None
+    subject: int | str | None = None
     detail: object = None
 
 
@@ -50,3 +54,21 @@ class Events:
 
         with self.listening(listener):
             yield flag
+
+    async def until(
+        self,
+        wanted: Event,
+        look: Callable[[], T],
+        is_done: Callable[[T], bool],
+        seconds: float | None,
+    ) -> T:
+        """What `look` gives once that is done, or when the time is up."""
+        with self.signal(wanted) as happened:
+            seen = await asyncio.to_thread(look)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    while not is_done(seen):
+                        await happened.wait()
+                        happened.clear()
+                        seen = await asyncio.to_thread(look)
+            return seen if is_done(seen) or seconds == 0 else await asyncio.to_thread(look)

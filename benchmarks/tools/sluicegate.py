@@ -76,10 +76,12 @@ class Chain(_Sluicegate):
         self.add_source(SALES)
         for link in jobs.CHAIN:
             self.add_pipeline(_pipeline(link.name, link.sql(), link.source))
+        self.version = self.api.call("get_dataset", name=RESULT)["version"]
 
     def run(self, step: int) -> None:
         self.upload(SALES)
-        self.wait_for_result()
+        written = self.api.call("await_dataset", name=RESULT, after_version=self.version)
+        self.version = written["version"]
 
 
 class Partitions(_Sluicegate):

@@ -77,7 +77,7 @@ def set_alert_url(context: Context, arguments: AlertTarget) -> Plan[StoreSetting
 
 
 class Expectation(Named):
-    update_by: Timetable | None = Field(description="The deadlines, or null for none.")
+    update_by: Timetable | None = Field(None, description="The deadlines. Leave out for none.")
 
 
 class Expect(Effect, frozen=True):

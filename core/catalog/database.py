@@ -36,7 +36,9 @@ class Transaction(Session):
         self.actor = actor
         self.announcements: dict[Event, None] = {}
 
-    def announce(self, topic: Topic, subject: int | None = None, detail: object = None) -> None:
+    def announce(
+        self, topic: Topic, subject: int | str | None = None, detail: object = None
+    ) -> None:
         self.announcements[Event(topic, subject, detail)] = None
 
     def retract(self, topic: Topic, subject: int) -> None:

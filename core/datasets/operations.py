@@ -20,6 +20,7 @@ from core.datasets.table import DataFile, Origin, Write, parse_values
 from core.datasets.versions import Action, publish
 from core.datasets.views import define_macros, define_views, narrowed
 from core.errors import counted
+from core.events import Event, Topic
 from core.names import Named, Strict
 from core.operations.basis import Stale, on_data, on_schema
 from core.operations.definition import Context, change, read
@@ -95,6 +96,28 @@ def get_dataset(context: Context, arguments: Named) -> DatasetDetails:
     )
 
 
+class Awaited(Named):
+    after_version: int
+    wait_seconds: float = Field(60, ge=0, le=3600)
+
+
+@read(chat=False, agents=True)
+async def await_dataset(context: Context, arguments: Awaited) -> DatasetSummary:
+    """A dataset as soon as its version is past the given one, or when the time is up. It lets a
+    script wait for a write to reach the end of a chain of pipelines."""
+
+    def look_up() -> DatasetSummary:
+        with context.workspace.catalog.read() as session:
+            return DatasetSummary(**vars(require_dataset(session, arguments.name)))
+
+    return await context.workspace.events.until(
+        Event(Topic.DATASET_WRITTEN, arguments.name),
+        look_up,
+        lambda dataset: dataset.version > arguments.after_version,
+        arguments.wait_seconds,
+    )
+
+
 class Sql(Strict):
     sql: str
     limit: RowLimit = DEFAULT_ROWS
@@ -140,7 +163,9 @@ def delete_dataset(context: Context, arguments: Named) -> Plan[DeleteDataset]:
             sample = fetch(connection, rows, SAMPLE_ROWS)
     preview = Preview(
         summary=f"Delete dataset `{dataset.name}`",
-        consequences=[f"Its {counted(dataset.rows, 'row')} can no longer be queried."],
+        consequences=[
+            f"Its {counted(dataset.rows, 'row')} can no longer be queried. There is no undo."
+        ],
         destructive=True,
         rows_added=0,
         rows_removed=dataset.rows,

@@ -92,4 +92,5 @@ def publish(
     transaction.announce(
         Topic.VERSION_PUBLISHED, detail=Published(dataset.id, dataset.version, write)
     )
+    transaction.announce(Topic.DATASET_WRITTEN, dataset.name)
     transaction.announce(Topic.WORKSPACE_CHANGED)

@@ -36,7 +36,7 @@ class RunContext(Strict):
 class Source(Strict):
     dataset: Name
     alias: Name | None = Field(None, description="Its name in the SQL, if not the dataset's.")
-    trigger_on_update: bool = True
+    trigger_on_update: bool = Field(True, description="Each write starts a run. On by default.")
     run_mapping: SourceMapping | None = Field(
         None,
         description='Run values of a triggered run, as in {"day": '
@@ -58,7 +58,9 @@ class Stage(Strict):
 
 class Destination(Strict):
     dataset: Name
-    mode: Literal["overwrite", "append", "upsert"] = "overwrite"
+    mode: Literal["overwrite", "append", "upsert"] = Field(
+        "overwrite", description="By default, overwrite."
+    )
     predicate: str | None = Field(
         None, description="Overwrite only the rows that match, as in dt = '{{ run.dt }}'."
     )
@@ -94,7 +96,7 @@ class Definition(Strict):
     description: str = Field("", max_length=2000)
     sources: list[Source] = Field([], max_length=200)
     stages: list[Stage] = Field(min_length=1, max_length=200, description="The last is written.")
-    destination: Destination | None = None
+    destination: Destination | None = Field(None, description="Needed to deploy.")
     checks: list[Check] = Field([], max_length=200, description="A failed check stops the write.")
     wait_for_all_sources: bool = Field(
         False, description="Start a run only once every triggering source has caught up."

@@ -199,7 +199,8 @@ def _consequences(
         said.append(f"The result passed {counted(len(definition.checks), 'check')}.")
     if triggers := [source.dataset for source in definition.sources if source.trigger_on_update]:
         joiner = "and" if definition.wait_for_all_sources else "or"
-        said.append(f"It runs again after each write to {listed(triggers, joiner)}.")
+        each = ", once for each partition written" if definition.value_names else ""
+        said.append(f"It runs again after each write to {listed(triggers, joiner)}{each}.")
     if schedule := definition.schedule:
         said.append(f"It runs on the schedule `{schedule.cron}`, {schedule.time_zone}.")
     if outdated:

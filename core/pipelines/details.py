@@ -121,7 +121,7 @@ class History(BaseModel):
 
 @read(chat=True, agents=True)
 def list_pipeline_versions(context: Context, arguments: HistoryQuery) -> History:
-    """A pipeline's saved versions, newest first."""
+    """A pipeline's saved versions with their definitions, newest first."""
     with context.workspace.catalog.read() as session:
         saved = session.exec(
             select(PipelineVersion)

@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Iterable, Iterator, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 
 from pydantic import BaseModel
 
@@ -71,7 +70,7 @@ class Job:
     rebuild: bool = False
     starts_cursors: bool = False
 
-    @cached_property
+    @property
     def fingerprint(self) -> str:
         """Equal for two jobs that, if repeatable, write the same result."""
         inputs = [
@@ -84,9 +83,8 @@ class Job:
 
     def execute(self, connection: Connection, store: Store, first: FirstRun) -> tuple[Write, Table]:
         """The write to publish, and the result within it."""
-        if first.result and self.can_reuse(store, first):
-            result = first.result
-        else:
+        result = first.result
+        if not (result and first.fingerprint == self.fingerprint and store.has(result.files)):
             store.discard(first.kept_files())
             result = self.result(connection, store)
         with discarded_on_failure(store, result):
@@ -95,10 +93,6 @@ class Job:
             if first.warnings_shown is not None:
                 first.require_reviewed(self.warnings(result, write))
         return write, result
-
-    def can_reuse(self, store: Store, first: FirstRun) -> bool:
-        kept = first.result
-        return kept is not None and first.fingerprint == self.fingerprint and store.has(kept.files)
 
     def result(self, connection: Connection, store: Store) -> Table:
         return self.compute(connection, store, self.fit(self.open(connection, store)))

@@ -105,6 +105,7 @@ def _begin(transaction: Transaction, run: Run, version: int | None, pinned: Pinn
 
 def mark_running(transaction: Transaction, claim: Claim) -> bool:
     transaction.announce(Topic.WORKSPACE_CHANGED)
+    transaction.announce(Topic.WORKSPACE_CHANGED)
     return bool(transaction.connection().execute(_START, {"run": claim.run.id}).rowcount)
 
 

@@ -1,7 +1,5 @@
 """Starting, watching and cancelling runs."""
 
-import asyncio
-from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Self
 
@@ -76,13 +74,8 @@ async def await_run(workspace: Workspace, run_id: int, seconds: float | None) ->
         with workspace.catalog.read() as session:
             return RunDetails.of(*_require_run(session, run_id))
 
-    with workspace.events.signal(Event(Topic.RUN_ENDED, run_id)) as ended:
-        run = await asyncio.to_thread(look_up)
-        if run.state.ended or seconds == 0:
-            return run
-        with suppress(TimeoutError):
-            await asyncio.wait_for(ended.wait(), seconds)
-    return await asyncio.to_thread(look_up)
+    ended = Event(Topic.RUN_ENDED, run_id)
+    return await workspace.events.until(ended, look_up, lambda run: run.state.ended, seconds)
 
 
 class RunId(Strict):

@@ -14,11 +14,12 @@ from core.events import Event, Topic
 from core.runs import lifecycle, series
 from core.runs.job import FirstRun
 from core.runs.lifecycle import Claim, Product
-from core.sql.errors import Cancelled, StorageUnavailable
+from core.sql.errors import StorageUnavailable
 from core.sql.sandbox import Cancellation
 from core.workspace import Workspace
 
 RETRY_SECONDS = (0.2, 1.0, 5.0)
+_UNSEEN_SECONDS = 0.02
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ class Runner:
         self._workspace = workspace
         self._wakeups = threading.Semaphore(workspace.settings.parallel_runs)
         self._stopping = threading.Event()
-        self._under_way: dict[int | None, Cancellation] = {}
+        self._under_way: dict[object, Cancellation] = {}
         self._last_pipeline = 0
 
     @contextmanager
@@ -55,7 +56,9 @@ class Runner:
     def _notice(self, event: Event) -> None:
         if event.topic == Topic.RUN_QUEUED:
             self._wakeups.release()
-        elif event.topic == Topic.RUN_ENDED and (cancellation := self._under_way.get(event.id)):
+        elif event.topic == Topic.RUN_ENDED and (
+            cancellation := self._under_way.get(event.subject)
+        ):
             cancellation.cancel()
 
     def _work(self) -> None:
@@ -114,13 +117,27 @@ class Runner:
         job, cursors = claim.pinned.job(workspace, parse_values(run.run_values), run.rebuild)
         first = FirstRun.model_validate(run.first_run or {})
         started = time.monotonic()
-        with workspace.heavy.connection() as connection:
-            if not job.can_reuse(workspace.store, first):
-                with workspace.catalog.write() as transaction:
-                    if self._stopping.is_set() or not lifecycle.mark_running(transaction, claim):
-                        raise Cancelled
+        with workspace.heavy.connection() as connection, self._shown_as_running(claim):
             write, result = job.execute(connection, workspace.store, first)
         products = [Product(run.id, write, result.rows, cursors)]
         if time.monotonic() - started < series.QUICK_SECONDS:
             products += series.compute_next(workspace, claim, write.applied_to(job.current))
         return products
+
+    @contextmanager
+    def _shown_as_running(self, claim: Claim) -> Iterator[None]:
+        """A run that ends before anyone could look is spared this commit."""
+
+        def mark() -> None:
+            with self._workspace.catalog.write() as transaction:
+                wanted = not self._stopping.is_set() and lifecycle.mark_running(transaction, claim)
+            if not wanted and (cancellation := self._under_way.get(claim.run.id)):
+                cancellation.cancel()
+
+        timer = threading.Timer(_UNSEEN_SECONDS, mark)
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            timer.join()

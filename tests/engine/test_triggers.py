@@ -90,6 +90,14 @@ def test_a_chain_follows_a_write_unless_a_trigger_is_off(shop):
     assert (ids(shop, "b"), ids(shop, "c")) == ([1, 2, 3, 4, 5], [1, 2, 3, 4])
 
 
+def test_a_script_can_wait_for_the_end_of_a_chain(shop):
+    shop.deploy(pipeline("a", "FROM orders"))
+    shop.deploy(pipeline("b", "FROM a", ["a"]))
+    assert shop.call("await_dataset", name="b", after_version=1, wait_seconds=0.01)["version"] == 1
+    write(shop, (5, 4))
+    assert shop.call("await_dataset", name="b", after_version=1)["rows"] == 5
+
+
 def test_no_second_run_is_queued_with_the_same_values(shop):
     shop.deploy(DAILY, dt="2026-10-01")
     with shop.paused():
