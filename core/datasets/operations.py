@@ -1,6 +1,5 @@
-"""Listing, querying, compacting and deleting datasets."""
+"""Listing, querying and deleting datasets."""
 
-from collections import defaultdict
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -11,18 +10,15 @@ from core.catalog.database import Transaction
 from core.catalog.tables import Dataset, now
 from core.datasets.lookup import (
     ALL_DATASETS,
-    layout_of,
-    live_files,
     require_dataset,
     require_datasets,
 )
-from core.datasets.table import DataFile, Origin, Write, parse_values
-from core.datasets.versions import Action, publish
+from core.datasets.table import parse_values
 from core.datasets.views import define_macros, define_views, narrowed
 from core.errors import counted
 from core.events import Event, Topic
 from core.names import Named, Strict
-from core.operations.basis import Stale, on_data, on_schema
+from core.operations.basis import on_data
 from core.operations.definition import Context, change, read
 from core.operations.plan import SAMPLE_ROWS, Done, Effect, Plan, Preview
 from core.pipelines.graph import producer_of, require_unused
@@ -34,7 +30,6 @@ from core.timetable import Timetable
 
 RowLimit = Annotated[int, Field(ge=1, le=10_000)]
 DEFAULT_ROWS = 1000
-_SMALL_FILE_BYTES = 64 * 2**20
 _PARTITIONS_SHOWN = 5
 
 
@@ -173,52 +168,3 @@ def delete_dataset(context: Context, arguments: Named) -> Plan[DeleteDataset]:
     )
     effect = DeleteDataset(name=dataset.name)
     return Plan[DeleteDataset](preview=preview, basis=[on_data(dataset)], effect=effect)
-
-
-class Compacted(BaseModel):
-    files_merged: int
-    files_written: int
-
-
-class Compact(Effect, frozen=True):
-    name: str
-    write: Write
-
-    def apply(self, transaction: Transaction) -> Compacted:
-        dataset = require_dataset(transaction, self.name)
-        live = {file.name for file in live_files(transaction, dataset)}
-        if not live.issuperset(file.name for file in self.write.removed):
-            raise Stale(f"`{self.name}` was rewritten while it was being compacted.")
-        if self.write.removed:
-            publish(transaction, dataset, self.write, Action.COMPACT)
-        return Compacted(files_merged=len(self.write.removed), files_written=len(self.kept_files()))
-
-    def kept_files(self) -> list[str]:
-        return [file.name for file in self.write.added.files]
-
-
-@change(chat=False, agents=False)
-def compact_dataset(context: Context, arguments: Named) -> Plan[Compact]:
-    """Merge each partition's small files, so that reads are quicker. The rows stay the same,
-    and nothing is triggered."""
-    workspace = context.workspace
-    with workspace.catalog.read() as session:
-        dataset = require_dataset(session, arguments.name)
-    groups: dict[tuple[str, Origin | None], list[DataFile]] = defaultdict(list)
-    for file in workspace.snapshots.table(dataset).files:
-        if file.size < _SMALL_FILE_BYTES:
-            groups[file.partition, file.origin].append(file)
-    layout = layout_of(dataset)
-    added: list[DataFile] = []
-    removed: list[DataFile] = []
-    with workspace.heavy.connection() as connection:
-        for (_, origin), files in groups.items():
-            if len(files) > 1:
-                rows = workspace.store.scan(layout.holding(files))
-                added += workspace.store.write(connection, rows, layout, origin).files
-                removed += files
-    return Plan[Compact](
-        preview=Preview(summary=f"Compact `{dataset.name}`"),
-        basis=[on_schema(dataset)],
-        effect=Compact(name=dataset.name, write=Write(layout.holding(added), tuple(removed))),
-    )

@@ -4,8 +4,8 @@ from types import ModuleType
 
 from core.accounts import operations as accounts
 from core.alerts import operations as alerts
+from core.datasets import compaction, upload
 from core.datasets import operations as datasets
-from core.datasets import upload
 from core.errors import Refusal, did_you_mean
 from core.operations.definition import Operation
 from core.pipelines import deploy, details, lineage
@@ -34,5 +34,15 @@ def find_operation(operations: dict[str, Operation], name: str) -> Operation:
 
 
 ENGINE_OPERATIONS = operations_in(
-    upload, datasets, pipelines, details, deploy, lineage, runs, backfill, alerts, accounts
+    upload,
+    datasets,
+    compaction,
+    pipelines,
+    details,
+    deploy,
+    lineage,
+    runs,
+    backfill,
+    alerts,
+    accounts,
 )
