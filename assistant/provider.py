@@ -4,6 +4,7 @@ import asyncio
 import codecs
 import os
 import re
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -31,6 +32,7 @@ def load_litellm() -> Any:
     # Without these, the import fetches files from GitHub and loads any .env that it finds.
     os.environ["LITELLM_OFFLINE_MODE"] = "true"
     os.environ["LITELLM_MODE"] = "PRODUCTION"
+    warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier")  # about litellm's own types
     import litellm
 
     litellm.suppress_debug_info = True

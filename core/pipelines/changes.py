@@ -79,22 +79,17 @@ class Deploy(Effect, frozen=True):
         if self.first_run is None:
             assert pipeline.deployed_version is not None
             return Deployed(deployed_version=pipeline.deployed_version)
-        produced, warnings = pipeline.produces, list(self.warnings)
+        produced = pipeline.produces
         definition = _promote(transaction, pipeline)
-        # A run for another destination, or with other values, would write the wrong rows.
         unfinished = runs_in(transaction, pipeline.id, *UNFINISHED)
-        if overtaken := [
+        # A run for another destination, or with other values, would write the wrong rows.
+        overtaken = [
             run
             for run in unfinished
             if produced != pipeline.produces
             or parse_values(run.run_values).keys() != definition.value_names
-        ]:
-            cancel(transaction, overtaken, f"Version {pipeline.deployed_version} took its place.")
-            message = (
-                f"The deploy cancelled {counted(len(overtaken), 'run')} of the earlier version."
-            )
-            hint = "Backfill what they would have written."
-            warnings.append(Problem(code="RUNS_CANCELLED", message=message, hint=hint))
+        ]
+        cancel(transaction, overtaken, f"Version {pipeline.deployed_version} took its place.")
         run_id = None
         if pipeline.enabled:
             [run] = enqueue(transaction, pipeline.id, Trigger.SYSTEM, [self.run_values])
@@ -107,19 +102,25 @@ class Deploy(Effect, frozen=True):
             deployed_version=pipeline.working_version,
             run_id=run_id,
             outdated_partitions=self.outdated_partitions,
-            warnings=warnings,
+            warnings=self.warnings + ([_cancelled(len(overtaken))] if overtaken else []),
         )
 
     def kept_files(self) -> list[str]:
         return self.first_run.kept_files() if self.first_run else []
 
 
+def _cancelled(runs: int) -> Problem:
+    return Problem(
+        code="RUNS_CANCELLED",
+        message=f"The deploy cancelled {counted(runs, 'run')} of the earlier version.",
+        hint="Backfill what they would have written.",
+    )
+
+
 def _promote(transaction: Transaction, pipeline: Pipeline) -> Definition:
     version = transaction.get_one(PipelineVersion, (pipeline.id, pipeline.working_version))
-    definition, deployed = (
-        load_definition(version.definition),
-        deployed_definition(transaction, pipeline),
-    )
+    definition = load_definition(version.definition)
+    deployed = deployed_definition(transaction, pipeline)
     if moves_in_graph(deployed, definition):
         check_place_in_graph(transaction, definition)
         _disconnect(transaction, pipeline)

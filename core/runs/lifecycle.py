@@ -105,7 +105,6 @@ def _begin(transaction: Transaction, run: Run, version: int | None, pinned: Pinn
 
 def mark_running(transaction: Transaction, claim: Claim) -> bool:
     transaction.announce(Topic.WORKSPACE_CHANGED)
-    transaction.announce(Topic.WORKSPACE_CHANGED)
     return bool(transaction.connection().execute(_START, {"run": claim.run.id}).rowcount)
 
 
@@ -129,9 +128,8 @@ def _publish(
     transaction: Transaction, claim: Claim, runs: Sequence[Run], products: Sequence[Product]
 ) -> None:
     definition, target, run = claim.pinned.definition, claim.destination, runs[0]
-    dataset = find_dataset(transaction, target.dataset) or new_dataset(
-        transaction, target.dataset, "Silver"
-    )
+    dataset = find_dataset(transaction, target.dataset)
+    dataset = dataset or new_dataset(transaction, target.dataset, "Silver")
     touched: list[str] = []
     for each, product in zip(runs, products, strict=False):
         if each is not run:
@@ -152,12 +150,9 @@ def _still_next(transaction: Transaction, claim: Claim, computed: list[int]) -> 
     """Those of these runs that, dispatched one by one from now, would compute just the same."""
     if not computed:
         return []
-    pipeline = transaction.get_one(Pipeline, claim.run.pipeline_id)
-    sources = Pinned.now(transaction, claim.pinned.definition).versions[1:]
-    if (pipeline.deployed_version, sources) != (
-        claim.run.pipeline_version,
-        claim.pinned.versions[1:],
-    ):
+    deployed = transaction.get_one(Pipeline, claim.run.pipeline_id).deployed_version
+    _, *sources = Pinned.now(transaction, claim.pinned.definition).versions
+    if deployed != claim.run.pipeline_version or sources != claim.pinned.versions[1:]:
         return []
     pairs = zip(queued_behind(transaction, claim.run, len(computed)), computed, strict=False)
     return [run for run, _ in takewhile(lambda pair: pair[0].id == pair[1], pairs)]
@@ -174,12 +169,8 @@ def complete_at_once(
     pinned = Pinned.now(transaction, definition)
     if pinned.versions == ready.versions:
         _begin(transaction, run, pipeline.deployed_version, pinned)
-        _publish(
-            transaction,
-            Claim(run, pinned),
-            [run],
-            [Product(run.id, ready.write, ready.write.added.rows)],
-        )
+        product = Product(run.id, ready.write, ready.write.added.rows)
+        _publish(transaction, Claim(run, pinned), [run], [product])
 
 
 def fail(transaction: Transaction, claim: Claim, problem: Problem) -> None:

@@ -66,6 +66,12 @@ def queued_behind(session: Session, run: Run, limit: int) -> list[Run]:
     )
 
 
+def hand_over(transaction: Transaction, pipeline_id: int) -> None:
+    """Wakes another worker for what a pipeline still has queued, when its own has moved on."""
+    if transaction.exec(_NEXT_QUEUED, params={"pipeline": pipeline_id, "limit": 1}).first():
+        transaction.announce(Topic.RUN_QUEUED, pipeline_id)
+
+
 def end_run(
     transaction: Transaction, run: Run, state: RunState, error: Problem | None = None
 ) -> None:

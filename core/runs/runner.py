@@ -14,6 +14,7 @@ from core.events import Event, Topic
 from core.runs import lifecycle, series
 from core.runs.job import FirstRun
 from core.runs.lifecycle import Claim, Product
+from core.runs.queue import hand_over
 from core.sql.errors import StorageUnavailable
 from core.sql.sandbox import Cancellation
 from core.workspace import Workspace
@@ -80,6 +81,8 @@ class Runner:
                         lifecycle.fail(transaction, done, outcome)
                     if claim := lifecycle.dispatch_next(transaction, self._last_pipeline):
                         self._last_pipeline = claim.run.pipeline_id
+                        if done and done.run.pipeline_id != claim.run.pipeline_id:
+                            hand_over(transaction, done.run.pipeline_id)
             except Exception as error:
                 log.exception("A run could not be recorded in the catalog; trying again")
                 if not isinstance(error, OperationalError):

@@ -1,7 +1,7 @@
 import pytest
 
 from assistant.service import OPERATIONS
-from core.runs import runner
+from core.runs import runner, series
 from tests.harness import ORDERS, Engine, eventually, pipeline, refused
 
 DAY = "dt = DATE '{{ run.dt }}'"
@@ -272,3 +272,15 @@ def test_a_disabled_pipelines_interrupted_run_does_not_start_again(engine):
     engine.restart()
     engine.settle()
     assert states(engine, "a") == ["Completed", "Cancelled"]
+
+
+def test_a_slow_run_downstream_does_not_hold_up_the_pipeline_that_started_it(engine, monkeypatch):
+    monkeypatch.setattr(series, "QUICK_SECONDS", 0)
+    engine.upload("t", "n\n1\n", partition_by="n")
+    engine.deploy(
+        pipeline("work", "FROM t WHERE n = {{ run.n }}", ["t"], predicate="n = {{ run.n }}"), n=1
+    )
+    engine.deploy(pipeline("slow", BUSY, ["work"]))
+    engine.upload("t", f"{FOREVER}2\n3\n", mode="append")
+    eventually(lambda: states(engine, "work") == ["Completed"] * 4, seconds=5)
+    assert "Completed" not in states(engine, "slow")[1:]
