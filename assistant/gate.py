@@ -64,7 +64,7 @@ class Gate:
 
     def confirm(self, proposal_id: str) -> tuple[Proposal, bool]:
         try:
-            return self._settle(proposal_id, ProposalState.APPLIED, _apply)
+            return self._settle(proposal_id, ProposalState.APPLIED, self._apply)
         except ProposalNotFound:
             raise
         except ProposalExpired as refusal:
@@ -112,14 +112,17 @@ class Gate:
             workspace.store.discard(proposal.kept_files)
         return proposal, bool(settled)
 
-
-def _apply(transaction: Transaction, proposal: Proposal) -> None:
-    if proposal.expires_at <= now():
-        raise ProposalExpired
-    operation = CHAT_TOOLS[proposal.operation]
-    assert isinstance(operation, Change)
-    try:
-        plan = operation.load_plan(proposal.plan)
-    except ValidationError as error:
-        raise Stale("Another release of Sluicegate drew this card.", hint="Ask again.") from error
-    proposal.result = operation.apply(transaction, plan, Door.CHAT).model_dump(mode="json")
+    def _apply(self, transaction: Transaction, proposal: Proposal) -> None:
+        if proposal.expires_at <= now():
+            raise ProposalExpired
+        if not self._context.workspace.store.has(proposal.kept_files):
+            raise Stale("The files of this card's dry run are gone.", hint="Ask again.")
+        operation = CHAT_TOOLS[proposal.operation]
+        assert isinstance(operation, Change)
+        try:
+            plan = operation.load_plan(proposal.plan)
+        except ValidationError as error:
+            raise Stale(
+                "Another release of Sluicegate drew this card.", hint="Ask again."
+            ) from error
+        proposal.result = operation.apply(transaction, plan, Door.CHAT).model_dump(mode="json")

@@ -67,8 +67,8 @@ class Store:
                 parts = _split(connection, draft, keys, folder)
                 return layout.holding(self._keep(parts, layout, origin))
 
-    def has(self, files: Iterable[DataFile]) -> bool:
-        return all((self.folder / file.name).exists() for file in files)
+    def has(self, names: Iterable[str]) -> bool:
+        return all((self.folder / name).exists() for name in names)
 
     def discard(self, names: Iterable[str]) -> None:
         for name in names:

@@ -23,9 +23,10 @@ def parse_values(text: str) -> dict[str, Value]:
 
 
 class Origin(BaseModel, frozen=True):
-    """What computed a file's rows: a digest of a pipeline's SQL, the run's values, its mode."""
+    """What computed a file's rows."""
 
-    logic: str
+    pipeline: str
+    logic: str  # a digest of its SQL
     run_values: str
     mode: str
 

@@ -127,13 +127,10 @@ def _promote(transaction: Transaction, pipeline: Pipeline) -> Definition:
         transaction.add_all(
             DeployedSource(pipeline_id=pipeline.id, dataset=name) for name in definition.datasets
         )
-    if deployed and deployed.incremental_datasets:
-        same_destination = pipeline.produces == version.destination
-        forget_cursors(
-            transaction,
-            pipeline.id,
-            keeping=definition.incremental_datasets if same_destination else (),
-        )
+    if deployed and (deployed.incremental_datasets or definition.incremental_datasets):
+        both = set(deployed.incremental_datasets) & set(definition.incremental_datasets)
+        kept = both if pipeline.produces == version.destination else ()
+        forget_cursors(transaction, pipeline.id, keeping=kept)
     version.deployed_at = now()
     pipeline.deployed_version, pipeline.produces = version.number, version.destination
     _revise(transaction, pipeline, f"deployed version {version.number}")

@@ -188,6 +188,8 @@ def _consequences(
             "upsert": f"adds or updates {rows} in {target}",
         }
         said.append(f"The first run {action[job.destination.mode]}.")
+        if job.destination.mode == "append" and findings.replaces_files:
+            said.append("They take the place of what the pipeline overwrote it with before.")
     if deployed and (deployed.value_names, pipeline.produces) != (
         definition.value_names,
         job.destination.dataset,

@@ -21,6 +21,7 @@ class Findings:
     first_run: FirstRun = field(default_factory=FirstRun)
     warnings: list[Problem] = field(default_factory=list)
     will_fail: bool = False
+    replaces_files: bool = False
     write: Write | None = None  # where publishing the kept result is all that is left to do
     sample: Rows | None = None
     rows_added: int = 0
@@ -78,7 +79,9 @@ def _try_write(
     except (OutsidePredicate, DuplicateKeys) as refusal:
         _foresee_failure(findings, refusal)
         return {}
-    findings.write = write if write.added == result else None
+    findings.replaces_files = bool(write.removed)
+    is_fixed = job.predicate is None or job.predicate.exact  # another could read the clock
+    findings.write = write if write.added == result and is_fixed else None
     warnings = job.warnings(result, write)
     findings.warnings += warnings.values()
     try:

@@ -19,12 +19,12 @@ def outdated_parts(definition: Definition, destination: Table) -> dict[str, set[
 
 def _values_that_redo(definition: Definition, file: DataFile) -> str | None:
     assert file.origin is not None
-    if definition.accumulates:
+    appends = definition.destination and definition.destination.mode == "append"
+    if definition.accumulates or (appends and file.origin.pipeline != definition.name):
         return None
     if parse_values(file.origin.run_values).keys() == definition.value_names:
         return file.origin.run_values
     partition = parse_values(file.partition)
-    appends = definition.destination and definition.destination.mode == "append"
     if appends or not definition.value_names <= partition.keys():
         return None
     return canonical({name: partition[name] for name in definition.value_names})

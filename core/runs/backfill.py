@@ -114,7 +114,9 @@ def start_backfill(context: Context, arguments: Range) -> Plan[StartBackfill]:
     chosen = _within(key, {file.partition for file in table.files}, arguments)
     if destination and definition.destination and definition.destination.mode == "append":
         require_rebuildable(
-            definition.value_names, context.workspace.snapshots.table(destination).files
+            pipeline.name,
+            definition.value_names,
+            context.workspace.snapshots.table(destination).files,
         )
     return _plan(pipeline, values_for_partitions(definition, suppliers[0], chosen), arguments)
 

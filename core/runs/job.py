@@ -84,7 +84,7 @@ class Job:
     def execute(self, connection: Connection, store: Store, first: FirstRun) -> tuple[Write, Table]:
         """The write to publish, and the result within it."""
         result = first.result
-        if not (result and first.fingerprint == self.fingerprint and store.has(result.files)):
+        if not (result and first.fingerprint == self.fingerprint and store.has(first.kept_files())):
             store.discard(first.kept_files())
             result = self.result(connection, store)
         with discarded_on_failure(store, result):
@@ -127,9 +127,7 @@ class Job:
         elif self.destination.mode == "overwrite":
             write = Write(result, files)
         else:
-            if self.rebuild:
-                require_rebuildable(self.values.keys(), files)
-            write = Write(result, tuple(file for file in files if self._supersedes(file.origin)))
+            write = Write(result, self._computed_again(files))
         if self.checks:
             new = {file.name for file in result.files}
             others = (file for file in write.applied_to(self.current).files if file.name not in new)
@@ -140,18 +138,31 @@ class Job:
     def warnings(self, result: Table, write: Write) -> dict[str, Problem]:
         return data_warnings(result, write, self.current)
 
-    def _supersedes(self, origin: Origin | None) -> bool:
-        """Whether an append computes again the rows that an earlier run wrote."""
-        if origin is None or (self.values and origin.run_values != self.origin.run_values):
-            return False
-        return self.rebuild or (self.starts_cursors and origin.mode == "overwrite")
+    def _computed_again(self, files: Iterable[DataFile]) -> tuple[DataFile, ...]:
+        """The files whose rows an append would double: in a rebuild, or in taking over from an
+        overwrite, it computes again what the pipeline wrote for the same values."""
+        if not (self.rebuild or self.starts_cursors):
+            return ()
+        own = [
+            (file, file.origin.run_values)
+            for file in files
+            if file.origin
+            and file.origin.pipeline == self.origin.pipeline
+            and (self.rebuild or file.origin.mode == "overwrite")
+        ]
+        require_rebuildable(self.origin.pipeline, self.values.keys(), (file for file, _ in own))
+        return tuple(
+            file for file, values in own if not self.values or values == self.origin.run_values
+        )
 
 
-def require_rebuildable(value_names: Set[str], files: Iterable[DataFile]) -> None:
+def require_rebuildable(pipeline: str, value_names: Set[str], files: Iterable[DataFile]) -> None:
     """An append finds the rows to replace by their run's values, so those must be comparable."""
-    written_with = {file.origin.run_values for file in files if file.origin}
-    if value_names and any(parse_values(each).keys() != value_names for each in written_with):
-        raise RebuildWouldDuplicate(hint="Use the mode `overwrite` with a predicate, or `upsert`.")
+    origins = {file.origin for file in files if file.origin and file.origin.pipeline == pipeline}
+    if value_names and any(parse_values(each.run_values).keys() != value_names for each in origins):
+        raise RebuildWouldDuplicate(
+            hint="Use the mode `overwrite` with a predicate, or `upsert`, or a new destination."
+        )
 
 
 @contextmanager

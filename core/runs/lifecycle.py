@@ -150,9 +150,10 @@ def _still_next(transaction: Transaction, claim: Claim, computed: list[int]) -> 
     """Those of these runs that, dispatched one by one from now, would compute just the same."""
     if not computed:
         return []
-    deployed = transaction.get_one(Pipeline, claim.run.pipeline_id).deployed_version
-    _, *sources = Pinned.now(transaction, claim.pinned.definition).versions
-    if deployed != claim.run.pipeline_version or sources != claim.pinned.versions[1:]:
+    pipeline = transaction.get_one(Pipeline, claim.run.pipeline_id)
+    if pipeline.deployed_version != claim.run.pipeline_version:
+        return []
+    if Pinned.now(transaction, claim.pinned.definition).versions != claim.pinned.versions:
         return []
     pairs = zip(queued_behind(transaction, claim.run, len(computed)), computed, strict=False)
     return [run for run, _ in takewhile(lambda pair: pair[0].id == pair[1], pairs)]

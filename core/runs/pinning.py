@@ -83,7 +83,10 @@ class Pinned:
             checks=definition.checks,
             values=values,
             origin=Origin(
-                logic=definition.logic, run_values=canonical(values), mode=destination.mode
+                pipeline=definition.name,
+                logic=definition.logic,
+                run_values=canonical(values),
+                mode=destination.mode,
             ),
             current=workspace.snapshots.table(self.destination) if self.destination else None,
             rebuild=rebuild,

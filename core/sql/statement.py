@@ -47,6 +47,7 @@ class Query:
     functions: frozenset[str]
     filter_constants: tuple[str, ...]
     parameter_constants: tuple[str, ...]  # in a SELECT with no FROM, which others can join
+    beside_filters: str  # the syntax tree, without the clauses that only choose rows
     varies_by_syntax: bool
     shape: str  # two queries with the same shape and inputs have the same columns
 
@@ -174,6 +175,7 @@ def _inspect(sql: str, tree: Node) -> Query:
     walk = _Walk()
     try:
         walk.visit(tree, frozenset(), filtering=False)
+        beside_filters = str(_without_filters(tree))
     except RecursionError as error:
         raise LimitExceeded("The SQL is nested too deeply.") from error
     if forbidden := walk.functions & _FORBIDDEN_FUNCTIONS:
@@ -184,9 +186,23 @@ def _inspect(sql: str, tree: Node) -> Query:
         functions=frozenset(walk.functions),
         filter_constants=tuple(walk.filter_constants),
         parameter_constants=tuple(walk.parameter_constants),
+        beside_filters=beside_filters,
         varies_by_syntax=walk.varies,
         shape=sql,
     )
+
+
+def _without_filters(node: Any) -> Any:
+    """A select list stays whole, since a column without an alias is named after its SQL."""
+    if isinstance(node, list):
+        return [_without_filters(child) for child in node]
+    if not isinstance(node, dict):
+        return node
+    return {
+        key: child if key == "select_list" else _without_filters(child)
+        for key, child in node.items()
+        if key not in _FILTER_CLAUSES
+    }
 
 
 class _Walk:

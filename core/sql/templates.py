@@ -39,9 +39,7 @@ def query_with(sql: str, values: Values) -> Query:
     if any(_MARKER.search(name) for name in (*query.functions, *(r.name for r in query.reads))):
         raise InvalidPlaceholder("A run value cannot name a table or a function.")
     text = without_semicolons(fill(sql, values))
-    only_filters = len(_MARKER.findall(query.text)) == len(
-        _MARKER.findall(" ".join(query.filter_constants))
-    )
+    only_filters = not _MARKER.search(query.beside_filters)
     return replace(
         query,
         text=text,

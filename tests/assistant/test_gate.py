@@ -8,9 +8,9 @@ from sqlmodel import SQLModel, select
 
 from assistant import gate
 from assistant.service import OPERATIONS
-from core.catalog.tables import AuditEntry
+from core.catalog.tables import AuditEntry, now
 from core.operations.definition import Change, Door
-from tests.harness import ORDERS, pipeline
+from tests.harness import ORDERS, eventually, pipeline
 from tests.scripted_provider import call
 
 COPY = pipeline("copy", "FROM orders")
@@ -328,3 +328,21 @@ def test_a_slow_revision_blocks_no_decision_and_can_be_stopped(shop, provider, c
     chat.send("stop")
     assert chat.until("error")[-1]["code"] == "CANCELLED"
     assert chat.confirm(slow).one("decision")["state"] == "applied"
+
+
+def test_a_card_whose_files_are_gone_publishes_nothing(shop, provider, chat):
+    before = set(shop.workspace.store.folder.iterdir())
+    card = propose(chat, provider)
+    [kept] = set(shop.workspace.store.folder.iterdir()) - before
+    kept.unlink()
+    assert chat.confirm(card).one("decision")["state"] == "stale"
+
+
+def test_a_predicate_that_reads_the_clock_is_applied_when_confirmed(shop, provider, chat):
+    soon = now() + timedelta(seconds=1)
+    shop.deploy(pipeline("copy", f"SELECT TIMESTAMPTZ '{soon}' AS ts", []))
+    shop.save(pipeline("copy", "SELECT TIMESTAMPTZ '2020-01-01' AS ts", [], predicate="ts < now()"))
+    card = chat.say("/deploy copy").one("proposal")
+    eventually(lambda: now() > soon)
+    chat.confirm(card)
+    assert shop.rows("SELECT year(ts) FROM copy") == [[2020]]

@@ -98,3 +98,21 @@ def test_a_deploy_meanwhile_takes_over_the_queued_ones(engine, ahead):
     ahead.meanwhile = deploy
     backfill(engine, pipeline("p", PART, ["t"], predicate="n = {{ run.n }}"))
     assert engine.rows("SELECT count(*), min(v) FROM p") == [[20, 2]]
+
+
+def test_a_source_that_is_dropped_meanwhile_fails_no_run(engine, ahead):
+    def move():
+        performing(
+            engine,
+            "update_pipeline",
+            **pipeline(
+                "p", "FROM other WHERE n = {{ run.n }}", ["other"], predicate="n = {{ run.n }}"
+            ),
+        )()
+        performing(engine, "deploy_pipeline", name="p", initial_run_context={"run": {"n": 1}})()
+        performing(engine, "delete_dataset", name="t")()
+
+    engine.upload("other", NUMBERS, partition_by="n")
+    ahead.meanwhile = move
+    runs = backfill(engine, pipeline("p", PART, ["t"], predicate="n = {{ run.n }}"))
+    assert ({run["state"] for run in runs}, runs[-1]["pipeline_version"]) == ({"Completed"}, 2)

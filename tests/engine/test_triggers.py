@@ -1,11 +1,13 @@
+import threading
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
 from core.catalog.tables import now
 from core.pipelines.triggers import start_scheduled_runs
+from core.runs.runner import Runner
 from core.timetable import Timetable
-from tests.harness import ORDERS, pipeline, refused
+from tests.harness import ORDERS, eventually, pipeline, refused
 
 DAY = "dt = DATE '{{ run.dt }}'"
 DAILY = pipeline(
@@ -280,3 +282,39 @@ def test_an_append_may_filter_through_a_table_of_parameters(shop):
         "deploy_pipeline", name="log", initial_run_context={"run": {"dt": "2026-10-01"}}
     )
     assert [warning["code"] for warning in again["warnings"]] == ["APPENDS_DUPLICATES"]
+
+
+def test_only_new_rows_never_replaces_another_pipelines_rows(shop):
+    shop.deploy(
+        pipeline("seed", "SELECT * REPLACE (id + 100 AS id) FROM orders LIMIT 1", dataset="log")
+    )
+    shop.call("delete_pipeline", name="seed")
+    shop.deploy(pipeline("log", "FROM orders", NEW_ROWS, mode="append"))
+    shop.run("log", rebuild=True)
+    assert ids(shop, "log") == [1, 2, 3, 4, 101]
+
+
+def test_only_new_rows_by_day_cannot_take_over_from_a_whole_overwrite(shop):
+    shop.deploy(pipeline("log", "FROM orders"))
+    with refused("REBUILD_WOULD_DUPLICATE", "new destination"):
+        shop.deploy(
+            pipeline("log", f"FROM orders WHERE {DAY}", NEW_ROWS, mode="append"), dt="2026-10-03"
+        )
+
+
+def test_cursors_that_a_run_in_flight_left_behind_are_not_trusted(shop, monkeypatch):
+    incremental = pipeline("log", "FROM orders", NEW_ROWS, mode="append")
+    shop.deploy(incremental)
+    execute, redeployed = Runner._execute, threading.Event()
+    monkeypatch.setattr(
+        Runner, "_execute", lambda *arguments: redeployed.wait(30) and execute(*arguments)
+    )
+    write(shop, (5, 4))
+    eventually(lambda: shop.runs("log")[-1]["started_at"])
+    shop.save(pipeline("log", "FROM orders"))
+    shop.call("deploy_pipeline", name="log")
+    redeployed.set()
+    write(shop, (6, 4))
+    shop.settle()
+    shop.deploy(incremental)
+    assert ids(shop, "log") == [1, 2, 3, 4, 5, 6]

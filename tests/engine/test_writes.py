@@ -295,3 +295,16 @@ def test_a_value_that_decides_a_type_is_bound_for_each_run(engine):
     )
     engine.deploy(definition, field="a")
     assert engine.run("out", field="b")["error"]["code"] == "SCHEMA_MISMATCH"
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT round(1.2345, {{ run.n }}) AS v WHERE CASE {{ run.n }} WHEN 1 THEN true WHEN 3 THEN true END",
+        "SELECT (SELECT count(*) FROM range(9) WHERE range < {{ run.n }})",
+    ],
+)
+def test_a_value_in_the_select_list_is_bound_for_each_run(engine, sql):
+    engine.deploy(pipeline("out", sql, [], on_schema_change="replace"), n=1)
+    engine.run("out", n=3)
+    assert engine.rows("FROM out") == engine.rows(sql.replace("{{ run.n }}", "3"))
