@@ -77,7 +77,7 @@ def test_a_lost_connection_shows_heals_and_loses_no_text(screen):
     line["up"] = False
     screen.say("/sql SELECT 'swallowed' AS word")
     screen.page.route("**/api/*", lambda route: route.abort())
-    sockets[0].close()
+    sockets[-1].close()  # an earlier one may be of the page that signing in opened
     expect(screen.chat.get_by_role("alert")).to_contain_text("The connection is lost")
     screen.box.fill("typed meanwhile")
 

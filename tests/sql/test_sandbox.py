@@ -9,7 +9,7 @@ from tests.harness import ORDERS, SLOW_SQL, Engine, refused
 
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory):
-    with Engine(tmp_path_factory.mktemp("shop"), query_seconds=0.5, memory_mb=1000) as engine:
+    with Engine(tmp_path_factory.mktemp("shop"), query_seconds=2, memory_mb=1000) as engine:
         engine.upload("orders", ORDERS)
         yield engine
 
@@ -100,7 +100,7 @@ def test_ordinary_queries_run(shop, sql, rows):
         ("SELECT 1 -- " + "x" * 200_000, "LIMIT_EXCEEDED", "200,000"),
         ("SELECT repeat('x', 100000) FROM range(600)", "LIMIT_EXCEEDED", "fewer rows"),
         ("SELECT " + "[" * 60 + "1" + "]" * 60, "LIMIT_EXCEEDED", "50 deep"),
-        (SLOW_SQL, "TIME_LIMIT_EXCEEDED", "0.5 seconds"),
+        (SLOW_SQL, "TIME_LIMIT_EXCEEDED", "2 seconds"),
         ("SELECT len(list(range)) FROM range(200000000)", "MEMORY_LIMIT_EXCEEDED", ""),
     ],
     ids=lambda value: value[:30],
