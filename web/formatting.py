@@ -1,6 +1,7 @@
 """How values read on a page. Everything here gives plain text, which the templates escape."""
 
 import json
+import math
 from datetime import datetime
 from typing import Any
 
@@ -46,7 +47,7 @@ def clock(moment: str) -> str:
 def duration(start: str, end: str) -> str:
     seconds = (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds()
     if seconds < 1:
-        return f"{seconds * 1000:.0f} ms"
+        return f"{math.ceil(seconds * 1000)} ms"
     if seconds < 60:
         return f"{seconds:.1f} s"
     return f"{seconds // 60:.0f} min {seconds % 60 // 1:.0f} s"
