@@ -44,12 +44,12 @@ class Events:
             self._listeners.remove(listener)
 
     @contextmanager
-    def signal(self, *wanted: Event) -> Iterator[asyncio.Event]:
-        """A flag on the running event loop that is set by any of the wanted events."""
+    def signal(self, wanted: Event) -> Iterator[asyncio.Event]:
+        """A flag on the running event loop that is set by the wanted event."""
         loop, flag = asyncio.get_running_loop(), asyncio.Event()
 
         def listener(event: Event) -> None:
-            if event in wanted and not loop.is_closed():
+            if event == wanted and not loop.is_closed():
                 loop.call_soon_threadsafe(flag.set)
 
         with self.listening(listener):

@@ -39,7 +39,7 @@ class Compact(Effect, frozen=True):
         return Compacted(files_merged=len(self.write.removed), files_written=len(self.kept_files()))
 
     def kept_files(self) -> list[str]:
-        return [file.name for file in self.write.added.files]
+        return self.write.added.file_names
 
 
 @change(chat=False, agents=False)

@@ -15,15 +15,14 @@ from core.sql.columns import Column
 
 ALL_DATASETS = select(Dataset).where(col(Dataset.deleted_at).is_(None))
 _BY_NAME = ALL_DATASETS.where(Dataset.name == bindparam("name"))
-_FILES = select(DatasetFile.name, DatasetFile.description).where(
-    DatasetFile.dataset_id == bindparam("dataset")
-)
-_LIVE = (DatasetFile.dataset_id == bindparam("dataset"), col(DatasetFile.removed_in).is_(None))
-_LIVE_FILES = _FILES.where(*_LIVE)
-_LIVE_PARTITIONS = select(DatasetFile.partition).where(*_LIVE).distinct()
+_OURS = DatasetFile.dataset_id == bindparam("dataset")
+_LIVE = col(DatasetFile.removed_in).is_(None)
+_FILES = select(DatasetFile.name, DatasetFile.description).where(_OURS)
+_LIVE_FILES = _FILES.where(_LIVE)
+_LIVE_PARTITIONS = select(DatasetFile.partition).where(_OURS, _LIVE).distinct()
 _ADDED_BETWEEN = _FILES.where(
     col(DatasetFile.added_in).between(bindparam("after") + 1, bindparam("version")),
-    or_(col(DatasetFile.removed_in).is_(None), col(DatasetFile.removed_in) > bindparam("version")),
+    or_(_LIVE, col(DatasetFile.removed_in) > bindparam("version")),
 ).order_by(col(DatasetFile.added_in), col(DatasetFile.id))
 _REMOVED_BETWEEN = _FILES.where(
     col(DatasetFile.removed_in).between(bindparam("after") + 1, bindparam("version"))

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, time
 from decimal import Decimal
 from uuid import UUID
 
-from core.sql.columns import INTEGERS
+from core.sql.columns import is_exact_number
 from core.sql.placeholders import Value, as_text
 
 Ordered = str | Decimal | datetime
@@ -41,7 +41,7 @@ def as_partition_value(column_type: str, value: Value) -> Value:
 
 def ordered(column_type: str, text: str) -> Ordered:
     """What sorts as the column does. Raises ValueError for text that is no such value."""
-    if column_type in INTEGERS or column_type.startswith("DECIMAL"):
+    if is_exact_number(column_type):
         if not re.fullmatch(r"[-+]?\d{1,38}(\.\d{1,38})?", text, re.ASCII):
             raise ValueError("a number")
         return Decimal(text)

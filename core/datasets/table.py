@@ -53,6 +53,10 @@ class Table:
         return sum(file.rows for file in self.files)
 
     @property
+    def file_names(self) -> list[str]:
+        return [file.name for file in self.files]
+
+    @property
     def schema_digest(self) -> str:
         return _digest(self.columns)
 

@@ -71,7 +71,7 @@ class Load(Effect, frozen=True):
         )
 
     def kept_files(self) -> list[str]:
-        return [file.name for file in self.table.files]
+        return self.table.file_names
 
 
 @change(chat=False, agents=False)

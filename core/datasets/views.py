@@ -28,4 +28,4 @@ def define_views(connection: Connection, store: Store, tables: Mapping[str, Tabl
 
 def define_macros(connection: Connection, functions: Iterable[str]) -> None:
     for name in MACROS.keys() & set(functions):
-        connection.execute(MACROS[name].replace("CREATE", "CREATE OR REPLACE", 1))
+        connection.execute(MACROS[name])

@@ -12,7 +12,7 @@ from core.datasets.table import Table
 from core.datasets.views import define_macros
 from core.errors import Refusal, counted, listed
 from core.names import Strict
-from core.sql.columns import INTEGERS, Column, find_column
+from core.sql.columns import Column, find_column, is_exact_number
 from core.sql.placeholders import Value, Values, as_text
 from core.sql.quoting import identifier, identifiers, string
 from core.sql.sandbox import Connection
@@ -112,7 +112,7 @@ def _offending(
 
 def _literal(column: Column, value: Value) -> str:
     """As a string, a number would be rounded to the column's type before it was compared."""
-    is_exact = column.type in INTEGERS or column.type.startswith("DECIMAL")
+    is_exact = is_exact_number(column.type)
     text = as_text(value)
     return (
         text

@@ -52,7 +52,7 @@ def dry_run(
     keep = keep and not findings.will_fail and job.program.repeatable
     if not keep:
         findings.write = None
-        store.discard(file.name for file in result.files)
+        store.discard(result.file_names)
     findings.first_run = FirstRun(
         result=result if keep else None,
         fingerprint=job.fingerprint,
@@ -94,9 +94,7 @@ def _try_write(
             staying = Write(result.holding([]), write.removed).applied_to(before)
             findings.warnings += _already_there(connection, store, result, staying)
     finally:
-        store.discard(
-            {file.name for file in write.added.files} - {file.name for file in result.files}
-        )
+        store.discard(set(write.added.file_names) - set(result.file_names))
     return warnings
 
 

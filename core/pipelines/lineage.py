@@ -5,7 +5,7 @@ from functools import cache
 
 from pydantic import BaseModel, Field
 
-from core.datasets.lookup import layout_of, require_dataset
+from core.datasets.lookup import layout_of, require_dataset, require_datasets
 from core.errors import Refusal
 from core.names import Named
 from core.operations.definition import Context, read
@@ -13,7 +13,6 @@ from core.pipelines.graph import Edge, edges, reachable
 from core.pipelines.lookup import deployed_definition, require_pipeline
 from core.pipelines.preview import example_values
 from core.pipelines.program import Program, compile_stages
-from core.runs.pinning import Pinned
 from core.sql.columns import fold
 from core.workspace import Workspace
 
@@ -110,7 +109,7 @@ def _trace(workspace: Workspace, name: str) -> _Traced | None:
         with workspace.catalog.read() as session:
             definition = deployed_definition(session, require_pipeline(session, name))
             assert definition is not None
-            datasets = Pinned.now(session, definition).sources
+            datasets = require_datasets(session, definition.datasets)
         values = example_values(workspace, definition) or dict.fromkeys(definition.value_names)
         stages = compile_stages(definition, values)
         tables = {each.table_name: layout_of(datasets[each.dataset]) for each in definition.sources}

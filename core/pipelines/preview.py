@@ -1,5 +1,6 @@
 """Trying a definition's stages. Nothing is stored."""
 
+from core.datasets.lookup import require_datasets
 from core.datasets.table import parse_values
 from core.pipelines.definition import Definition
 from core.pipelines.program import Program, compile_stages
@@ -37,7 +38,7 @@ def example_values(workspace: Workspace, definition: Definition) -> Values | Non
     if not definition.value_names:
         return {}
     with workspace.catalog.read() as session:
-        sources = Pinned.now(session, definition).sources
+        sources = require_datasets(session, definition.datasets)
     for source in definition.sources:
         table = workspace.snapshots.table(sources[source.dataset])
         if table.files and not unsupplied(definition, source, table.partition_by):

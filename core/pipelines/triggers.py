@@ -24,7 +24,7 @@ from core.events import Topic
 from core.pipelines.definition import Definition, Source, load_definition
 from core.pipelines.lookup import deployed_definition
 from core.pipelines.mapping import mapped_columns, offered_names, partition_values, schedule_values
-from core.runs.queue import enqueue
+from core.runs.queue import ACTIVE, enqueue
 from core.sql.placeholders import Value, Values
 
 _MISSED_TIMES_RUN = 1000
@@ -118,10 +118,9 @@ def _caught_up(
 
 
 def _written_since_last_run(session: Session, pipeline_id: int, source: Dataset) -> bool:
-    counted = (RunState.DISPATCHED, RunState.RUNNING, RunState.COMPLETED)
     started_at = session.exec(
         select(Run.started_at)
-        .where(Run.pipeline_id == pipeline_id, col(Run.state).in_(counted))
+        .where(Run.pipeline_id == pipeline_id, col(Run.state).in_((*ACTIVE, RunState.COMPLETED)))
         .order_by(col(Run.id).desc())
         .limit(1)
     ).first()

@@ -55,7 +55,7 @@ class FirstRun(BaseModel, frozen=True):
             )
 
     def kept_files(self) -> list[str]:
-        return [file.name for file in self.result.files] if self.result else []
+        return self.result.file_names if self.result else []
 
 
 @dataclass(frozen=True)
@@ -74,8 +74,7 @@ class Job:
     def fingerprint(self) -> str:
         """Equal for two jobs that, if repeatable, write the same result."""
         inputs = [
-            (name, table.columns, [file.name for file in table.files])
-            for name, table in self.program.inputs.items()
+            (name, table.columns, table.file_names) for name, table in self.program.inputs.items()
         ]
         layout = self.current and self.current.holding([])
         parts = (inputs, self.origin, self.destination, self.checks, layout)
@@ -129,7 +128,7 @@ class Job:
         else:
             write = Write(result, self._computed_again(files))
         if self.checks:
-            new = {file.name for file in result.files}
+            new = set(result.file_names)
             others = (file for file in write.applied_to(self.current).files if file.name not in new)
             with discarded_on_failure(store, write.added):
                 check_unique_overall(connection, store, self.checks, result, result.holding(others))
@@ -170,5 +169,5 @@ def discarded_on_failure(store: Store, table: Table) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        store.discard(file.name for file in table.files)
+        store.discard(table.file_names)
         raise

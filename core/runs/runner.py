@@ -90,7 +90,7 @@ class Runner:
                 self._stopping.wait(1)
                 continue
             for unused in outcome[published:] if isinstance(outcome, list) else ():
-                self._workspace.store.discard(file.name for file in unused.write.added.files)
+                self._workspace.store.discard(unused.write.added.file_names)
             return claim
         return None
 

@@ -61,7 +61,7 @@ def compute_next(workspace: Workspace, claim: Claim, destination: Table) -> list
         deadline.cancel()
     products = _merge_in_order(workspace, runs, computed, destination)
     for _, result in filter(None, computed[len(products) :]):
-        workspace.store.discard(file.name for file in result.files)
+        workspace.store.discard(result.file_names)
     return products
 
 

@@ -102,6 +102,10 @@ def typed(columns: Iterable[Column], like: Iterable[Column] = ()) -> tuple[Colum
     )
 
 
+def is_exact_number(column_type: str) -> bool:
+    return column_type in INTEGERS or column_type.startswith("DECIMAL")
+
+
 def family(kind: DuckDBPyType) -> str:
     return kind.id.upper().strip('"')
 

@@ -247,7 +247,7 @@ _OVERLOADS: dict[str, list[str]] = {
 }
 
 MACROS: dict[str, str] = {
-    name: f"CREATE TEMP MACRO {name}{', '.join(overloads)}"
+    name: f"CREATE OR REPLACE TEMP MACRO {name}{', '.join(overloads)}"
     for names, overloads in _OVERLOADS.items()
     for name in names.split()
 }

@@ -4,7 +4,6 @@ sqlglot parses, and names are resolved here by DuckDB's rules: `sqlglot.lineage`
 UNION BY NAME by position, and takes seconds on a wide table.
 """
 
-import string
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
@@ -14,12 +13,10 @@ from sqlglot.dialects.duckdb import DuckDB
 from sqlglot.parsers.duckdb import DuckDBParser
 from sqlglot.tokenizer_core import TokenType
 
-from core.sql.columns import Column
+from core.sql.columns import Column, fold
 
 Origins = set[tuple[str, str]]
 Relation = dict[str, Origins]
-
-_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
 def trace_columns(
@@ -33,13 +30,13 @@ def trace_columns(
     (in WHERE, ON or GROUP BY) is not an origin.
     """
     tables = {
-        _fold(alias): {_fold(column.name): {(alias, column.name)} for column in columns}
+        fold(alias): {fold(column.name): {(alias, column.name)} for column in columns}
         for alias, columns in sources.items()
     }
     result: Relation = {}
     try:
         for name, sql in stages:
-            result = tables[_fold(name)] = _query(_parse(sql), _Scope(tables))
+            result = tables[fold(name)] = _query(_parse(sql), _Scope(tables))
         return dict(zip(_distinct(outputs), map(set, result.values()), strict=True))
     except Exception:  # lineage only annotates a pipeline, so it must never fail one
         return None
@@ -78,7 +75,7 @@ class _Scope:
     windows: dict[str, exp.Expr] = field(default_factory=dict)
 
     def resolve(self, path: Sequence[str]) -> Origins:
-        first, *rest = map(_fold, path)
+        first, *rest = map(fold, path)
         if rest and rest[0] in self.relations.get(first, {}):
             return self.relations[first][rest[0]]
         if first in self.columns:
@@ -103,7 +100,7 @@ def _query(query: exp.Expr, outer: _Scope) -> Relation:
     scope = _Scope(tables, outer)
     if clause := query.args.get("with_"):
         for cte in clause.expressions:
-            tables[_fold(cte.alias)] = _common_table(cte, scope, recursive=clause.recursive)
+            tables[fold(cte.alias)] = _common_table(cte, scope, recursive=clause.recursive)
     match query:
         case exp.Subquery() if not query.args.get("pivots"):
             return _query(query.this, scope)
@@ -120,7 +117,7 @@ def _query(query: exp.Expr, outer: _Scope) -> Relation:
                 # When FROM comes first, sqlglot hangs the joins on its first table.
                 joins = query.args.get("joins") or clause.this.args.get("joins") or []
                 _join(clause.this, joins, scope)
-            scope.windows = {_fold(each.name): each for each in query.args.get("windows") or []}
+            scope.windows = {fold(each.name): each for each in query.args.get("windows") or []}
             names, origins = zip(*_projections(query, scope), strict=True)
             return dict(zip(_distinct(names), origins, strict=True))
     raise _Untraceable
@@ -134,7 +131,7 @@ def _common_table(cte: exp.CTE, scope: _Scope, *, recursive: bool) -> Relation:
     known, grown = None, _renamed(_query(body.this, scope), cte)
     while grown != known:
         known = grown
-        tables = {**scope.tables, _fold(cte.alias): known}
+        tables = {**scope.tables, fold(cte.alias): known}
         grown = _renamed(_query(body, _Scope(tables, scope)), cte)
     return grown
 
@@ -150,12 +147,12 @@ def _combined(operation: exp.SetOperation, left: Relation, right: Relation) -> R
 def _join(first: exp.Expr, joins: Sequence[exp.Join], scope: _Scope) -> None:
     """Brings the tables of a FROM clause into scope."""
     for item, join in [(first, exp.Join()), *((join.this, join) for join in joins)]:
-        alias, relation = _fold(item.alias_or_name), _renamed(_from_item(item, scope), item)
+        alias, relation = fold(item.alias_or_name), _renamed(_from_item(item, scope), item)
         if item is not first and item.args.get("joins"):
             raise _Untraceable
         if join.is_semi_or_anti_join:
             continue
-        keys = {_fold(key.name) for key in join.args.get("using") or []}
+        keys = {fold(key.name) for key in join.args.get("using") or []}
         if join.method == "NATURAL":
             keys = relation.keys() & scope.columns.keys()
         # With a name twice on the left, only DuckDB knows which of the two is the key.
@@ -175,19 +172,19 @@ def _join(first: exp.Expr, joins: Sequence[exp.Join], scope: _Scope) -> None:
 
 
 def _from_item(item: exp.Expr, scope: _Scope, alias: str = "") -> Relation:
-    alias = _fold(item.alias) or alias  # also names a generator's one column
+    alias = fold(item.alias) or alias  # also names a generator's one column
     if any(item.args.get(clause) for clause in ("pivots", "db", "ordinality", "offset")):
         raise _Untraceable
     match item:
         case exp.Table(this=exp.Identifier()):
-            return scope.tables[_fold(item.name)]
+            return scope.tables[fold(item.name)]
         case exp.Table() | exp.Lateral():
             return _from_item(item.this, scope, alias)
         case exp.Unnest():
             [items] = item.expressions
             return {alias or "unnest": _origins(items, scope)}
-        case exp.Anonymous() if _fold(item.name) in ("range", "generate_series"):
-            return {alias or _fold(item.name): _origins(item, scope)}
+        case exp.Anonymous() if fold(item.name) in ("range", "generate_series"):
+            return {alias or fold(item.name): _origins(item, scope)}
     return _query(item, scope)
 
 
@@ -197,27 +194,27 @@ def _projections(select: exp.Select, scope: _Scope) -> Iterator[tuple[str, Origi
             case exp.Star() as star:
                 yield from _expanded(star, scope.star, scope)
             case exp.Column(this=exp.Star() as star, table=table):
-                relation = scope.relations[_fold(table)]
-                fields = [_Field(_fold(table), *column) for column in relation.items()]
+                relation = scope.relations[fold(table)]
+                fields = [_Field(fold(table), *column) for column in relation.items()]
                 yield from _expanded(star, fields, scope)
             case exp.Alias(alias=alias, this=value):
-                scope.aliases[_fold(alias)] = _origins(value, scope)
-                yield _fold(alias), scope.aliases[_fold(alias)]
+                scope.aliases[fold(alias)] = _origins(value, scope)
+                yield fold(alias), scope.aliases[fold(alias)]
             case exp.Column() as column:
-                yield _fold(column.name), _origins(column, scope)
+                yield fold(column.name), _origins(column, scope)
             case value:
-                yield _fold(value.sql(DuckDB, comments=False)), _origins(value, scope)
+                yield fold(value.sql(DuckDB, comments=False)), _origins(value, scope)
 
 
 def _expanded(
     star: exp.Star, fields: Sequence[_Field], scope: _Scope
 ) -> Iterator[tuple[str, Origins]]:
     def key(column: exp.Expr) -> tuple[str, str]:
-        return _fold(column.text("table")), _fold(column.name)
+        return fold(column.text("table")), fold(column.name)
 
     excluded = {key(column) for column in star.args.get("except_") or []}
-    replaced = {_fold(each.alias): each.this for each in star.args.get("replace") or []}
-    renamed = {key(each.this): _fold(each.alias) for each in star.args.get("rename") or []}
+    replaced = {fold(each.alias): each.this for each in star.args.get("replace") or []}
+    renamed = {key(each.this): fold(each.alias) for each in star.args.get("rename") or []}
     # DuckDB moves or drops columns when one side of a key is named, or a repeated name replaced.
     if (
         star.args.get("ilike")
@@ -240,11 +237,11 @@ def _origins(expression: exp.Expr, scope: _Scope) -> Origins:
         match node := pending.pop():
             case exp.Exists() | exp.DataType():
                 pass
-            case exp.Star(parent=exp.Anonymous(name=function)) if _fold(function) == "count":
+            case exp.Star(parent=exp.Anonymous(name=function)) if fold(function) == "count":
                 pass
             case exp.Star() | exp.PositionalColumn() | exp.Pivot():
                 raise _Untraceable
-            case exp.Anonymous(name=function) if _fold(function) == "columns":
+            case exp.Anonymous(name=function) if fold(function) == "columns":
                 raise _Untraceable
             case exp.Column() if not node.is_star:
                 found |= scope.resolve([part.name for part in node.parts])
@@ -261,7 +258,7 @@ def _origins(expression: exp.Expr, scope: _Scope) -> Origins:
                 found |= _merged(_origins(part, inner) for part in parts)
                 pending.append(node.args["iterator"])
             case exp.Window(alias=name) if name:
-                pending += [scope.windows[_fold(name)], *node.iter_expressions()]
+                pending += [scope.windows[fold(name)], *node.iter_expressions()]
             case _:
                 pending += node.iter_expressions()
     return found
@@ -274,11 +271,11 @@ def _path(node: exp.Expr) -> list[str]:
 
 
 def _binding(parameters: Iterable[exp.Expr], scope: _Scope) -> _Scope:
-    return _Scope(scope.tables, scope, columns={_fold(each.name): set() for each in parameters})
+    return _Scope(scope.tables, scope, columns={fold(each.name): set() for each in parameters})
 
 
 def _renamed(relation: Relation, aliased: exp.Expr) -> Relation:
-    names = [_fold(name) for name in aliased.alias_column_names]
+    names = [fold(name) for name in aliased.alias_column_names]
     if not names:
         return relation
     names += list(relation)[len(names) :]
@@ -290,17 +287,12 @@ def _distinct(names: Iterable[str]) -> Iterator[str]:
     seen: set[str] = set()
     for name in names:
         candidate, repeats = name, 0
-        while _fold(candidate) in seen:
+        while fold(candidate) in seen:
             repeats += 1
             candidate = f"{name}_{repeats}"
-        seen.add(_fold(candidate))
+        seen.add(fold(candidate))
         yield candidate
 
 
 def _merged(origins: Iterable[Origins]) -> Origins:
     return set().union(*origins)
-
-
-def _fold(name: str) -> str:
-    """DuckDB ignores the case of ASCII letters only."""
-    return name.translate(_ASCII_LOWER)

@@ -122,7 +122,7 @@ def evaluate(pool, expression):
 
 
 def overloads(name):
-    return MACROS[name].removeprefix(f"CREATE TEMP MACRO {name}")
+    return MACROS[name].removeprefix(f"CREATE OR REPLACE TEMP MACRO {name}")
 
 
 @pytest.mark.parametrize(("expression", "expected"), RESULTS.items())
