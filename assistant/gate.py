@@ -50,6 +50,7 @@ def new_proposal(conversation_id: str, planned: Planned, *, from_model: bool) ->
         preview=planned.plan.preview.model_dump(mode="json"),
         plan=planned.plan.model_dump_json(),
         kept_files=planned.plan.effect.kept_files(),
+        kept_versions=[list(each) for each in planned.plan.effect.kept_versions()],
         expires_at=now() + CARD_LIFETIME,
     )
 

@@ -11,16 +11,18 @@ from filelock import FileLock, Timeout
 from core.alerts.delivery import Courier
 from core.alerts.overdue import flag_overdue
 from core.catalog.database import Catalog
+from core.datasets.delta import publishing_delta
 from core.datasets.lookup import Snapshots
 from core.datasets.store import Store
+from core.datasets.upkeep import keeping_tidy
 from core.errors import Refusal
 from core.events import Events
 from core.pipelines.triggers import start_scheduled_runs
 from core.runs.runner import Runner
 from core.settings import EngineSettings
+from core.sources.folders.watcher import watching_folders
 from core.sql.sandbox import Pool, machine_memory_bytes
 from core.sql.statement import warm_up
-from core.sweep import Sweeper
 from core.timer import timer
 from core.vault import Vault
 from core.workspace import Workspace
@@ -62,7 +64,7 @@ def open_workspace(settings: EngineSettings) -> Iterator[Workspace]:
                 size=size,
                 memory_bytes=each,
                 seconds=seconds,
-                folders=[files, scratch],
+                folders=[files, scratch, *settings.readable_folders],
                 spill=scratch,
             )
             return stack.enter_context(closing(opened))
@@ -91,13 +93,14 @@ def working(workspace: Workspace) -> Iterator[None]:
         partial(start_scheduled_runs, workspace.catalog),
         partial(flag_overdue, workspace.catalog),
         Courier(workspace).send_due,
-        Sweeper(workspace).sweep_due,
     )
     with ExitStack() as stack:
         warming = threading.Thread(target=warm_up, name="warm-up")
         warming.start()
         stack.callback(warming.join)
         stack.enter_context(Runner(workspace).running())
+        for worker in (keeping_tidy, watching_folders, publishing_delta):
+            stack.enter_context(worker(workspace))
         for duty in duties:
             stack.enter_context(timer(workspace.events, duty))
         yield

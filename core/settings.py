@@ -19,3 +19,22 @@ class EngineSettings(BaseSettings):
     )
     parallel_runs: int = Field(3, ge=1, description="How many pipelines may run at once.")
     upload_mb: int = Field(10_000, ge=1, description="The largest file that can be uploaded.")
+    unpacked_mb: int = Field(
+        50_000, ge=1, description="The most that a gzip or Excel file may unpack to."
+    )
+    history_days: float = Field(
+        14, gt=0, description="How long a replaced version, or a deleted dataset, is kept."
+    )
+    allowed_folders: str = Field(
+        "",
+        description="The folders, with commas between, in which files may be registered or "
+        "watched.",
+    )
+    webhook_rate: int = Field(
+        10_000, ge=1, description="How many requests a second each webhook takes."
+    )
+
+    @property
+    def readable_folders(self) -> list[Path]:
+        named = (each.strip() for each in self.allowed_folders.split(","))
+        return [Path(each).expanduser().resolve() for each in named if each]

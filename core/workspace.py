@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 from core.catalog.database import Catalog
+from core.catalog.tables import Dataset
 from core.datasets.lookup import Snapshots
 from core.datasets.store import Store
+from core.datasets.table import Table
 from core.events import Events
 from core.settings import EngineSettings
 from core.sql.sandbox import Pool
@@ -21,3 +23,7 @@ class Workspace:
     snapshots: Snapshots
     interactive: Pool  # queries and previews, which heavy work never crowds out
     heavy: Pool  # runs, dry runs and uploads
+
+    def table(self, dataset: Dataset) -> Table:
+        """What a reader of the dataset sees now. Call it before taking a connection."""
+        return self.snapshots.table(dataset)

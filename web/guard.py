@@ -17,6 +17,7 @@ from web.refusals import refusal_response
 from web.settings import WebSettings
 
 OPEN_PATHS = ("/healthz", "/login", "/static/login.css")
+WEBHOOKS = "/hooks/"  # each checks a secret of its own
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -110,7 +111,7 @@ class Guard:
         try:
             if scope["path"] != "/healthz":
                 self._doorkeeper.check_host_and_origin(connection)
-            if scope["path"] not in OPEN_PATHS:
+            if scope["path"] not in OPEN_PATHS and not scope["path"].startswith(WEBHOOKS):
                 connection.state.caller = await self._doorkeeper.caller(connection)
         except Refusal as refusal:
             app = refusal_response(connection, refusal)

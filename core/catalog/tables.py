@@ -4,63 +4,27 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import JSON, DateTime, Dialect, Index, TypeDecorator, text
-from sqlalchemy import Enum as SqlEnum
+from sqlalchemy import Index
 from sqlmodel import Field, SQLModel
 
-SQLModel.metadata.naming_convention = {
-    "ix": "ix_%(table_name)s_%(column_0_N_name)s",
-    "uq": "uq_%(table_name)s_%(column_0_N_name)s",
-    "fk": "fk_%(table_name)s_%(column_0_name)s",
-    "pk": "pk_%(table_name)s",
-}
-# SQLite would otherwise give a deleted row's id to the next one.
-_IDS_NEVER_REUSED = {"sqlite_autoincrement": True}
+from core.catalog.fields import (
+    IDS_NEVER_REUSED,
+    added_field,
+    choice_field,
+    id_field,
+    json_field,
+    partial_index,
+    time_field,
+)
 
 
 def now() -> datetime:
     return datetime.now(UTC)
 
 
-class _Utc(TypeDecorator[datetime]):
-    impl = DateTime
-    cache_ok = True
-
-    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and value.astimezone(UTC).replace(tzinfo=None)
-
-    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and value.replace(tzinfo=UTC)
-
-
-def _id() -> Any:
-    return Field(default=None, primary_key=True)
-
-
-def _time(**options: Any) -> Any:
-    return Field(sa_type=_Utc, **options)
-
-
-def _json(**options: Any) -> Any:
-    stored: Any = JSON(none_as_null=True)
-    return Field(sa_type=stored, **options)
-
-
-def _choice(choices: type[StrEnum], **options: Any) -> Any:
-    stored: Any = SqlEnum(
-        choices, native_enum=False, length=32, values_callable=lambda kind: list(map(str, kind))
-    )
-    return Field(sa_type=stored, **options)
-
-
-def _index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
-    only = text(where)
-    return Index(name, *columns, unique=unique, sqlite_where=only, postgresql_where=only)
-
-
 class User(SQLModel, table=True):
-    __table_args__ = _IDS_NEVER_REUSED
-    id: int = _id()
+    __table_args__ = IDS_NEVER_REUSED
+    id: int = id_field()
     name: str = Field(unique=True)
 
 
@@ -73,11 +37,11 @@ class CredentialKind(StrEnum):
 
 class Credential(SQLModel, table=True):
     digest: str = Field(primary_key=True)
-    kind: CredentialKind = _choice(CredentialKind)
+    kind: CredentialKind = choice_field(CredentialKind)
     user_id: int = Field(foreign_key="user.id")
     name: str | None = Field(default=None, unique=True)
-    created_at: datetime = _time(default_factory=now)
-    expires_at: datetime | None = _time(default=None)
+    created_at: datetime = time_field(default_factory=now)
+    expires_at: datetime | None = time_field(default=None)
 
 
 class Setting(SQLModel, table=True):
@@ -88,34 +52,52 @@ class Setting(SQLModel, table=True):
 
 
 class AuditEntry(SQLModel, table=True):
-    __table_args__ = _IDS_NEVER_REUSED
-    id: int = _id()
-    at: datetime = _time(default_factory=now)
+    __table_args__ = IDS_NEVER_REUSED
+    id: int = id_field()
+    at: datetime = time_field(default_factory=now)
     actor: str
     door: str
     operation: str
     summary: str
+    proposed_by: str | None = None
+    details: dict[str, Any] | None = json_field(default=None)
+    reversal: dict[str, Any] | None = json_field(default=None)  # what an undo goes back to
+    undone_by: int | None = None
+
+
+class DatasetKind(StrEnum):
+    MATERIALIZED = "materialized"
+    REGISTERED = "registered"
+    EXTERNAL = "external"
 
 
 class Dataset(SQLModel, table=True):
     __table_args__ = (
-        _index("uq_dataset_name", "name", where="deleted_at IS NULL", unique=True),
-        _IDS_NEVER_REUSED,
+        partial_index("uq_dataset_name", "name", where="deleted_at IS NULL", unique=True),
+        IDS_NEVER_REUSED,
     )
-    id: int = _id()
+    id: int = id_field()
     name: str
     tier: str
     version: int = 0
     schema_version: int = 0  # the version that last changed the columns or the partitioning
     rows: int = 0
-    columns: list[dict[str, str]] = _json()
-    partition_by: list[str] = _json()
-    updated_at: datetime = _time(default_factory=now)
+    columns: list[dict[str, str]] = json_field()
+    partition_by: list[str] = json_field()
+    updated_at: datetime = time_field(default_factory=now)
     updated_by: str
-    update_by: dict[str, str] | None = _json(default=None)
-    update_due_at: datetime | None = _time(default=None, index=True)
-    overdue_since: datetime | None = _time(default=None)
-    deleted_at: datetime | None = _time(default=None)
+    update_by: dict[str, str] | None = json_field(default=None)
+    update_due_at: datetime | None = time_field(default=None, index=True)
+    overdue_since: datetime | None = time_field(default=None)
+    deleted_at: datetime | None = time_field(default=None)
+    kind: str = added_field(DatasetKind.MATERIALIZED)
+    location: dict[str, Any] | None = json_field(default=None)  # where it is not materialized
+    description: str = added_field("")
+    column_descriptions: dict[str, str] | None = json_field(default=None)
+    restricted: bool = added_field(False)
+    loading: dict[str, Any] | None = json_field(default=None)  # how later files are read
+    oldest_version: int = added_field(1)  # retention has removed the ones before it
+    published_as_delta: bool = added_field(False)
 
 
 class DatasetVersion(SQLModel, table=True):
@@ -123,8 +105,8 @@ class DatasetVersion(SQLModel, table=True):
     number: int = Field(primary_key=True)
     action: str
     rows: int
-    layout: dict[str, Any] | None = _json(default=None)  # only where it changed
-    written_at: datetime = _time(default_factory=now)
+    layout: dict[str, Any] | None = json_field(default=None)  # only where it changed
+    written_at: datetime = time_field(default_factory=now)
     written_by: str
     run_id: int | None = None
 
@@ -135,9 +117,9 @@ class DatasetFile(SQLModel, table=True):
     __table_args__ = (
         Index(None, "dataset_id", "added_in"),
         Index(None, "dataset_id", "removed_in", "partition"),
-        _IDS_NEVER_REUSED,
+        IDS_NEVER_REUSED,
     )
-    id: int = _id()
+    id: int = id_field()
     dataset_id: int = Field(foreign_key="dataset.id")
     name: str = Field(index=True)
     added_in: int
@@ -148,10 +130,10 @@ class DatasetFile(SQLModel, table=True):
 
 class Pipeline(SQLModel, table=True):
     __table_args__ = (
-        _index("uq_pipeline_name", "name", where="deleted_at IS NULL", unique=True),
-        _IDS_NEVER_REUSED,
+        partial_index("uq_pipeline_name", "name", where="deleted_at IS NULL", unique=True),
+        IDS_NEVER_REUSED,
     )
-    id: int = _id()
+    id: int = id_field()
     name: str
     revision: int = 0
     last_change: str = ""
@@ -159,8 +141,9 @@ class Pipeline(SQLModel, table=True):
     deployed_version: int | None = None
     enabled: bool = True
     produces: str | None = Field(default=None, unique=True)  # a dataset has one producer
-    next_run_at: datetime | None = _time(default=None, index=True)
-    deleted_at: datetime | None = _time(default=None)
+    next_run_at: datetime | None = time_field(default=None, index=True)
+    may_reshape: bool = added_field(False)  # its next overwrite may change the columns
+    deleted_at: datetime | None = time_field(default=None)
 
 
 class PipelineVersion(SQLModel, table=True):
@@ -168,9 +151,9 @@ class PipelineVersion(SQLModel, table=True):
     number: int = Field(primary_key=True)
     definition: str
     destination: str | None = Field(default=None, index=True)
-    saved_at: datetime = _time(default_factory=now)
+    saved_at: datetime = time_field(default_factory=now)
     saved_by: str
-    deployed_at: datetime | None = _time(default=None)
+    deployed_at: datetime | None = time_field(default=None)
 
 
 class DeployedSource(SQLModel, table=True):
@@ -210,55 +193,64 @@ class Trigger(StrEnum):
 
 
 class Backfill(SQLModel, table=True):
-    __table_args__ = _IDS_NEVER_REUSED
-    id: int = _id()
+    __table_args__ = IDS_NEVER_REUSED
+    id: int = id_field()
     pipeline_id: int = Field(foreign_key="pipeline.id")
-    run_ids: list[int] = _json()
-    started_at: datetime = _time(default_factory=now)
+    run_ids: list[int] = json_field()
+    started_at: datetime = time_field(default_factory=now)
 
 
 class Run(SQLModel, table=True):
     __table_args__ = (
-        _index(
+        partial_index(
             "uq_run_active", "pipeline_id", where="state IN ('Dispatched', 'Running')", unique=True
         ),
         Index(None, "pipeline_id", "state", "run_values"),
         Index(None, "state", "pipeline_id", "id"),
-        _IDS_NEVER_REUSED,
+        IDS_NEVER_REUSED,
     )
-    id: int = _id()
+    id: int = id_field()
     pipeline_id: int = Field(foreign_key="pipeline.id", index=True)
-    state: RunState = _choice(RunState, default=RunState.QUEUED)
-    trigger: Trigger = _choice(Trigger)
+    state: RunState = choice_field(RunState, default=RunState.QUEUED)
+    trigger: Trigger = choice_field(Trigger)
     run_values: str  # canonical JSON, so that equal values are equal text
     rebuild: bool = False
     cascade: bool = False
     backfill_only: bool = False  # nothing else has asked for it, so it ends with its backfill
-    first_run: dict[str, Any] | None = _json(default=None)
+    first_run: dict[str, Any] | None = json_field(default=None)
     attempt: int = 0
     pipeline_version: int | None = None
-    source_versions: dict[str, int] | None = _json(default=None)
+    source_versions: dict[str, int] | None = json_field(default=None)
     rows_written: int | None = None
-    error: dict[str, Any] | None = _json(default=None)
-    queued_at: datetime = _time(default_factory=now)
-    started_at: datetime | None = _time(default=None)
-    finished_at: datetime | None = _time(default=None)
+    error: dict[str, Any] | None = json_field(default=None)
+    queued_at: datetime = time_field(default_factory=now)
+    started_at: datetime | None = time_field(default=None)
+    finished_at: datetime | None = time_field(default=None)
+
+
+class RunWait(SQLModel, table=True):
+    """A first run that needs the result of another, deployed with it, before it can start."""
+
+    run_id: int = Field(foreign_key="run.id", primary_key=True)
+    awaited_id: int = Field(foreign_key="run.id", primary_key=True)
 
 
 class Alert(SQLModel, table=True):
     __table_args__ = (
-        _index("uq_alert_open", "kind", "subject", "part", where="closed_at IS NULL", unique=True),
-        _IDS_NEVER_REUSED,
+        partial_index(
+            "uq_alert_open", "kind", "subject", "part", where="closed_at IS NULL", unique=True
+        ),
+        IDS_NEVER_REUSED,
     )
-    id: int = _id()
+    id: int = id_field()
     kind: str
     subject: str
     part: str  # a failed run's values, so that one day's success does not hide another's failure
     headline: str
     detail: str
-    raised_at: datetime = _time(default_factory=now)
-    closed_at: datetime | None = _time(default=None)
-    send_at: datetime | None = _time(default=None, index=True)
+    raised_at: datetime = time_field(default_factory=now)
+    closed_at: datetime | None = time_field(default=None)
+    send_at: datetime | None = time_field(default=None, index=True)
     send_attempts: int = 0
     send_error: str | None = None
 
@@ -268,14 +260,14 @@ class Conversation(SQLModel, table=True):
     owner_id: int = Field(foreign_key="user.id", index=True)
     title: str = ""
     tour_pipeline: str | None = None  # set where the conversation replays the tour
-    updated_at: datetime = _time(default_factory=now)
+    updated_at: datetime = time_field(default_factory=now)
 
 
 class ConversationEntry(SQLModel, table=True):
     conversation_id: str = Field(foreign_key="conversation.id", primary_key=True)
     position: int = Field(primary_key=True)
     body: str
-    at: datetime = _time(default_factory=now)
+    at: datetime = time_field(default_factory=now)
 
 
 class ProposalState(StrEnum):
@@ -293,14 +285,16 @@ class Proposal(SQLModel, table=True):
     conversation_id: str = Field(foreign_key="conversation.id", index=True)
     from_model: bool
     operation: str
-    arguments: dict[str, Any] = _json()
-    preview: dict[str, Any] = _json()
+    arguments: dict[str, Any] = json_field()
+    preview: dict[str, Any] = json_field()
     plan: str
-    kept_files: list[str] = _json()
-    state: ProposalState = _choice(ProposalState, default=ProposalState.PENDING, index=True)
-    result: dict[str, Any] | None = _json(default=None)
-    error: dict[str, Any] | None = _json(default=None)
+    kept_files: list[str] = json_field()
+    kept_versions: list[list[int]] | None = json_field(default=None)  # dataset ids and numbers
+    audit_id: int | None = None
+    state: ProposalState = choice_field(ProposalState, default=ProposalState.PENDING, index=True)
+    result: dict[str, Any] | None = json_field(default=None)
+    error: dict[str, Any] | None = json_field(default=None)
     reason: str | None = None
-    proposed_at: datetime = _time(default_factory=now)
-    expires_at: datetime = _time()
-    decided_at: datetime | None = _time(default=None)
+    proposed_at: datetime = time_field(default_factory=now)
+    expires_at: datetime = time_field()
+    decided_at: datetime | None = time_field(default=None)

@@ -10,7 +10,7 @@ from core.datasets.table import DataFile, Table, Write
 from core.errors import Refusal, counted, listed
 from core.sql.columns import find_column, fold
 from core.sql.filters import Constant, Filter
-from core.sql.quoting import identifier, identifiers
+from core.sql.quoting import identifiers
 from core.sql.results import fetch
 from core.sql.sandbox import Connection
 from core.sql.statement import Condition
@@ -124,26 +124,6 @@ def examples(connection: Connection, offending: str) -> str:
         json.dumps(dict(zip(names, row, strict=True)), ensure_ascii=False) for row in found.rows
     )
     return f"{counted(count, 'row')}, such as {', '.join(row[:300] for row in rows)}."
-
-
-def row_difference(
-    connection: Connection, store: Store, write: Write, before: Table
-) -> tuple[int, int]:
-    """How many whole rows the write adds and removes, counted as multisets."""
-    removed = write.added.holding(write.removed)
-    comparable = set(before.columns) <= set(write.added.columns)
-    if not comparable or not removed.files or not write.added.files:
-        return write.added.rows, removed.rows
-    names = identifiers(column.name for column in removed.columns)
-    sign = identifier(FILE_COLUMN)
-    [(added, gone)] = connection.execute(
-        f"""SELECT sum(greatest(balance, 0)), sum(greatest(-balance, 0)) FROM (
-                SELECT sum({sign}) FROM (
-                    SELECT *, 1 AS {sign} FROM ({store.scan(write.added)})
-                    UNION ALL SELECT *, -1 FROM ({store.scan(removed)})
-                ) GROUP BY {names}) AS balances(balance)"""
-    ).fetchall()
-    return added, gone
 
 
 def _without(files: Iterable[DataFile], others: Iterable[DataFile]) -> list[DataFile]:

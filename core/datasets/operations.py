@@ -1,35 +1,24 @@
-"""Listing, querying and deleting datasets."""
+"""Listing and describing datasets."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from core.alerts.log import AlertKind, close_alert
-from core.catalog.database import Transaction
-from core.catalog.tables import Dataset, now
+from core.catalog.tables import Dataset
 from core.datasets.lookup import (
     ALL_DATASETS,
     require_dataset,
-    require_datasets,
 )
 from core.datasets.table import parse_values
-from core.datasets.views import define_macros, define_views, narrowed
-from core.errors import counted
 from core.events import Event, Topic
 from core.names import Named, Strict
-from core.operations.basis import on_data
-from core.operations.definition import Context, change, read
-from core.operations.plan import SAMPLE_ROWS, Done, Effect, Plan, Preview
-from core.pipelines.graph import producer_of, require_unused
+from core.operations.definition import Context, read
+from core.pipelines.graph import producer_of
 from core.sql.columns import Column
 from core.sql.placeholders import Value
-from core.sql.results import Rows, fetch
-from core.sql.statement import parse_query
 from core.timetable import Timetable
 
-RowLimit = Annotated[int, Field(ge=1, le=10_000)]
-DEFAULT_ROWS = 1000
 _PARTITIONS_SHOWN = 5
 
 
@@ -111,60 +100,3 @@ async def await_dataset(context: Context, arguments: Awaited) -> DatasetSummary:
         lambda dataset: dataset.version > arguments.after_version,
         arguments.wait_seconds,
     )
-
-
-class Sql(Strict):
-    sql: str
-    limit: RowLimit = DEFAULT_ROWS
-
-
-@read(chat=True, agents=True)
-def query(context: Context, arguments: Sql) -> Rows:
-    """Run one DuckDB SELECT over the datasets, which are tables by their names. It stores
-    nothing. `SUMMARIZE name` profiles a dataset's columns."""
-    workspace = context.workspace
-    parsed = parse_query(arguments.sql)
-    with workspace.catalog.read() as session:
-        datasets = require_datasets(session, (read.name for read in parsed.reads))
-    tables = {name: workspace.snapshots.table(dataset) for name, dataset in datasets.items()}
-    with workspace.interactive.connection() as connection:
-        define_macros(connection, parsed.functions)
-        define_views(connection, workspace.store, narrowed(tables, [parsed]))
-        return fetch(connection, parsed.text, arguments.limit)
-
-
-class DeleteDataset(Effect, frozen=True):
-    name: str
-
-    def apply(self, transaction: Transaction) -> Done:
-        require_unused(transaction, self.name)
-        dataset = require_dataset(transaction, self.name)
-        dataset.deleted_at, dataset.update_due_at = now(), None
-        close_alert(transaction, AlertKind.OVERDUE, self.name)
-        return Done()
-
-
-@change(chat=True, agents=False)
-def delete_dataset(context: Context, arguments: Named) -> Plan[DeleteDataset]:
-    """Delete a dataset that no pipeline uses."""
-    workspace = context.workspace
-    with workspace.catalog.read() as session:
-        dataset = require_dataset(session, arguments.name)
-        require_unused(session, dataset.name)
-    sample = None
-    if context.makes_card:
-        with workspace.interactive.connection() as connection:
-            rows = workspace.store.scan(workspace.snapshots.table(dataset))
-            sample = fetch(connection, rows, SAMPLE_ROWS)
-    preview = Preview(
-        summary=f"Delete dataset `{dataset.name}`",
-        consequences=[
-            f"Its {counted(dataset.rows, 'row')} can no longer be queried. There is no undo."
-        ],
-        destructive=True,
-        rows_added=0,
-        rows_removed=dataset.rows,
-        sample=sample,
-    )
-    effect = DeleteDataset(name=dataset.name)
-    return Plan[DeleteDataset](preview=preview, basis=[on_data(dataset)], effect=effect)

@@ -77,6 +77,12 @@ class Write:
     added: Table
     removed: tuple[DataFile, ...] = ()
 
+    @classmethod
+    def between(cls, before: Table, after: Table) -> "Write":
+        old, new = set(before.file_names), set(after.file_names)
+        added = after.holding(file for file in after.files if file.name not in old)
+        return cls(added, tuple(file for file in before.files if file.name not in new))
+
     @property
     def partitions(self) -> list[str]:
         """Every partition that gains or loses rows, so also one that is left empty."""

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, InstanceOf, WithJsonSchema
 from core.catalog.database import Transaction
 from core.catalog.tables import Dataset
 from core.datasets.lookup import find_dataset, layout_of, live_files
-from core.datasets.readers.delimited import read_csv
+from core.datasets.readers.files import read_file
 from core.datasets.readers.options import ReadOptions
 from core.datasets.schema import SchemaMismatch
 from core.datasets.store import partition_columns
@@ -20,7 +20,7 @@ from core.names import Name
 from core.operations.basis import Reliance, on_schema
 from core.operations.definition import Context, change
 from core.operations.plan import Effect, Plan, Preview
-from core.pipelines.graph import require_no_producer
+from core.pipelines.graph import require_writable
 from core.pipelines.triggers import start_triggered_runs
 from core.sql.columns import Column, fold
 
@@ -56,7 +56,7 @@ class Load(Effect, frozen=True):
     notes: list[str]
 
     def apply(self, transaction: Transaction) -> Uploaded:
-        require_no_producer(transaction, self.dataset)
+        require_writable(transaction, self.dataset)
         dataset = find_dataset(transaction, self.dataset)
         dataset = dataset or new_dataset(transaction, self.dataset, "Bronze")
         write = Write(self.table, live_files(transaction, dataset) if self.overwrite else ())
@@ -80,7 +80,7 @@ def upload(context: Context, arguments: Upload) -> Plan[Load]:
     starts afresh. All three create it if it is missing."""
     workspace, name = context.workspace, arguments.dataset
     with workspace.catalog.read() as session:
-        require_no_producer(session, name)
+        require_writable(session, name)
         dataset = find_dataset(session, name)
     if dataset and arguments.mode == "create":
         raise NameTaken(
@@ -96,7 +96,14 @@ def upload(context: Context, arguments: Upload) -> Plan[Load]:
             return workspace.store.write(connection, select, Table(tuple(columns), keys))
 
         existing = layout_of(dataset).columns if dataset and arguments.mode != "replace" else None
-        table, notes = read_csv(connection, arguments.file.path, arguments, existing, write)
+        table, notes = read_file(
+            connection,
+            arguments.file.path,
+            arguments,
+            existing,
+            write,
+            workspace.settings.unpacked_mb,
+        )
 
     return Plan[Load](
         preview=Preview(summary=f"Upload {counted(table.rows, 'row')} to `{name}`"),

@@ -16,7 +16,7 @@ _ADD_VERSION = insert(DatasetVersion)
 _ADD_FILE = insert(DatasetFile)
 _REMOVE_FILE = (
     update(DatasetFile)
-    .where(col(DatasetFile.name) == bindparam("file"))
+    .where(col(DatasetFile.name) == bindparam("file"), col(DatasetFile.removed_in).is_(None))
     .values(removed_in=bindparam("version"))
 )
 
@@ -25,6 +25,7 @@ class Action(StrEnum):
     APPEND = "append"
     OVERWRITE = "overwrite"
     UPSERT = "upsert"
+    RESTORE = "restore"
     COMPACT = "compact"
 
 

@@ -6,11 +6,19 @@ from typing import Any, Generic, TypeVar
 from pydantic import BaseModel
 
 from core.catalog.database import Transaction
+from core.datasets.difference import Difference
 from core.errors import Problem
 from core.operations.basis import Reliance
 from core.sql.results import Rows
 
 SAMPLE_ROWS = 10
+
+
+class Touched(BaseModel, frozen=True):
+    """What a change alters, by name. An undo brings these back to how they were."""
+
+    pipelines: list[str] = []
+    datasets: list[str] = []
 
 
 class Effect(BaseModel, frozen=True):
@@ -22,6 +30,14 @@ class Effect(BaseModel, frozen=True):
     def kept_files(self) -> list[str]:
         """Files written for this plan, which nobody needs unless it is applied."""
         return []
+
+    def kept_versions(self) -> list[tuple[int, int]]:
+        """Earlier versions that it needs, as dataset id and number. Retention leaves them."""
+        return []
+
+    def touches(self) -> Touched | None:
+        """None where the change has no undo."""
+        return None
 
 
 class Preview(BaseModel, frozen=True):
@@ -38,6 +54,7 @@ class Preview(BaseModel, frozen=True):
     source_versions: dict[str, int] | None = None
     rows_added: int | None = None
     rows_removed: int | None = None
+    difference: Difference | None = None
     downstream: list[str] | None = None
 
 

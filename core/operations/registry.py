@@ -1,17 +1,12 @@
 """Finds the operations that feature modules define."""
 
+import importlib
+import pkgutil
 from types import ModuleType
 
-from core.accounts import operations as accounts
-from core.alerts import operations as alerts
-from core.datasets import compaction, upload
-from core.datasets import operations as datasets
+import core
 from core.errors import Refusal, did_you_mean
 from core.operations.definition import Operation
-from core.pipelines import deploy, details, lineage
-from core.pipelines import operations as pipelines
-from core.runs import backfill
-from core.runs import operations as runs
 
 
 class UnknownOperation(Refusal):
@@ -34,15 +29,5 @@ def find_operation(operations: dict[str, Operation], name: str) -> Operation:
 
 
 ENGINE_OPERATIONS = operations_in(
-    upload,
-    datasets,
-    compaction,
-    pipelines,
-    details,
-    deploy,
-    lineage,
-    runs,
-    backfill,
-    alerts,
-    accounts,
+    *(importlib.import_module(each.name) for each in pkgutil.walk_packages(core.__path__, "core."))
 )

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from core.datasets.merge import DuplicateKeys, OutsidePredicate, row_difference
+from core.datasets import difference
+from core.datasets.merge import DuplicateKeys, OutsidePredicate
 from core.datasets.schema import SchemaMismatch, differences
 from core.datasets.store import Store
 from core.datasets.table import Table, Write
@@ -87,9 +88,8 @@ def _try_write(
     try:
         before = job.current or result.holding([])
         if count_rows:
-            findings.rows_added, findings.rows_removed = row_difference(
-                connection, store, write, before
-            )
+            counts = difference.count_rows(connection, store, before, write)
+            findings.rows_added, findings.rows_removed = counts.added, counts.removed
         if job.destination.mode == "append":
             staying = Write(result.holding([]), write.removed).applied_to(before)
             findings.warnings += _already_there(connection, store, result, staying)
@@ -101,7 +101,7 @@ def _try_write(
 def _already_there(
     connection: Connection, store: Store, result: Table, before: Table
 ) -> list[Problem]:
-    new, _ = row_difference(connection, store, Write(result, before.files), before)
+    new = difference.count_rows(connection, store, before, Write(result, before.files)).added
     if new == result.rows:
         return []
     message = f"{counted(result.rows - new, 'row')} in the destination will be appended again."

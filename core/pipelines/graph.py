@@ -7,7 +7,8 @@ from typing import NamedTuple
 from sqlalchemy import bindparam
 from sqlmodel import Session, col, select
 
-from core.catalog.tables import DeployedSource, Pipeline, PipelineVersion
+from core.catalog.tables import DatasetKind, DeployedSource, Pipeline, PipelineVersion
+from core.datasets.lookup import find_dataset
 from core.errors import Refusal, listed
 from core.pipelines.definition import load_definition
 
@@ -22,6 +23,12 @@ _WORKING = (
 
 class DatasetHasProducer(Refusal):
     """A deployed pipeline writes this dataset, and a dataset has one producer."""
+
+    status = 409
+
+
+class DatasetNotMaterialized(Refusal):
+    """A registered or external dataset has no versions, and cannot be written."""
 
     status = 409
 
@@ -48,7 +55,13 @@ def producer_of(session: Session, dataset: str) -> str | None:
     return session.exec(_PRODUCER, params={"dataset": dataset}).first()
 
 
-def require_no_producer(session: Session, dataset: str, besides: str | None = None) -> None:
+def require_writable(session: Session, dataset: str, besides: str | None = None) -> None:
+    existing = find_dataset(session, dataset)
+    if existing and existing.kind != DatasetKind.MATERIALIZED:
+        raise DatasetNotMaterialized(
+            f"`{dataset}` is {existing.kind}: it is read in place, and cannot be written.",
+            hint="Write to another dataset.",
+        )
     if (producer := producer_of(session, dataset)) not in (None, besides):
         raise DatasetHasProducer(
             f"`{dataset}` is written by the pipeline `{producer}`.",

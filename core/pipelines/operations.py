@@ -5,7 +5,7 @@ from contextlib import suppress
 from pydantic import Field
 
 from core.datasets.lookup import find_dataset, require_dataset
-from core.datasets.operations import DEFAULT_ROWS, RowLimit
+from core.datasets.query import DEFAULT_ROWS, RowLimit
 from core.names import Name, Named, Strict
 from core.operations.basis import Reliance, Stale, on_pipeline, on_schema
 from core.operations.definition import Context, change, read

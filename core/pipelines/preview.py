@@ -40,7 +40,7 @@ def example_values(workspace: Workspace, definition: Definition) -> Values | Non
     with workspace.catalog.read() as session:
         sources = require_datasets(session, definition.datasets)
     for source in definition.sources:
-        table = workspace.snapshots.table(sources[source.dataset])
+        table = workspace.table(sources[source.dataset])
         if table.files and not unsupplied(definition, source, table.partition_by):
             known = [file.partition for file in table.files if "null" not in file.partition]
             last = max(known, default=table.files[0].partition)

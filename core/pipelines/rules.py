@@ -7,7 +7,7 @@ from sqlmodel import Session
 from core.catalog.tables import Pipeline
 from core.errors import Refusal, listed
 from core.pipelines.definition import Definition, Destination, Source
-from core.pipelines.graph import require_no_cycle, require_no_producer
+from core.pipelines.graph import require_no_cycle, require_writable
 from core.pipelines.lookup import deployed_definition, working_definition
 from core.pipelines.mapping import offered_names
 from core.pipelines.program import STAND_IN, compile_without_values
@@ -75,7 +75,7 @@ def moves_in_graph(deployed: Definition | None, definition: Definition) -> bool:
 def check_place_in_graph(session: Session, definition: Definition) -> None:
     destination = require_destination(definition).dataset
     require_no_cycle(session, definition.name, definition.datasets, destination)
-    require_no_producer(session, destination, besides=definition.name)
+    require_writable(session, destination, besides=definition.name)
 
 
 def source_problem(

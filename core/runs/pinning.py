@@ -53,7 +53,7 @@ class Pinned:
 
     def whole_sources(self, workspace: Workspace) -> dict[str, Table]:
         return {
-            source.table_name: workspace.snapshots.table(self.sources[source.dataset])
+            source.table_name: workspace.table(self.sources[source.dataset])
             for source in self.definition.sources
         }
 

@@ -5,6 +5,8 @@ from typing import Any, Literal
 from alembic import context
 from sqlalchemy import Enum, TypeDecorator
 
+import core.sources.folders.tables
+import core.sources.webhooks.tables  # noqa: F401
 from core.catalog.tables import Dataset
 
 
@@ -18,7 +20,7 @@ def _plain_type(kind: str, item: Any, _context: object) -> str | Literal[False]:
 context.configure(
     connection=context.config.attributes["connection"],
     target_metadata=Dataset.metadata,
-    render_as_batch=True,
+    # No batch mode: rebuilding a table would break the foreign keys that point to it.
     render_item=_plain_type,
 )
 context.run_migrations()

@@ -31,6 +31,9 @@ class ReadOptions(BaseModel, frozen=True, extra="forbid"):
     text_columns: tuple[str, ...] = Field(
         default=(), description="Columns to keep as typed: comma-separated names, or a JSON list."
     )
+    renames: dict[str, str] = Field(
+        default={}, description="The dataset's name for a column of the file, as a JSON object."
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -1,0 +1,1 @@
+"""File processors, which load each new file of a watched folder."""

@@ -1,0 +1,1 @@
+"""The catalog tables of file processors."""

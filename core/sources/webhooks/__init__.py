@@ -1,0 +1,1 @@
+"""Webhooks, which append JSON events to a dataset."""

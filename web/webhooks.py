@@ -1,0 +1,5 @@
+"""To be built."""
+
+from fastapi import APIRouter
+
+router = APIRouter()
