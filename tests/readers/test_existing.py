@@ -27,6 +27,30 @@ def test_a_missing_column_suggests_the_rename(read):
     assert "`qty` to `quantity`" in refusal.value.hint
 
 
+def test_the_hint_gives_the_renames_that_settle_it(read):
+    content, existing = (
+        "Nr,qty,Städte\n1,2,x\n",
+        {"id": "BIGINT", "quantity": "BIGINT", "Stadt": "VARCHAR"},
+    )
+    with pytest.raises(ColumnMismatch) as refusal:
+        read(content, existing, renames={"nr": "id"})
+    value = refusal.value.hint.partition("set `renames` to ")[2]
+    result = read(content, existing, renames=value)
+    assert (result.types, result.rows) == (existing, [("1", "2", "x")])
+
+
+def test_a_rename_of_an_absent_column_is_ignored(read):
+    result = read("quantity\n2\n", {"quantity": "BIGINT"}, renames='{"qty": "quantity"}')
+    assert (result.rows, result.notes) == ([("2",)], [])
+
+
+def test_renames_may_swap_but_not_merge_columns(read):
+    result = read("a,b\n1,2\n", renames={"a": "b", "b": "a"})
+    assert list(result.types) == ["b", "a"]
+    with pytest.raises(ColumnMismatch, match="would both be `b`"):
+        read("a,b\n1,2\n", renames={"a": "b"})
+
+
 @pytest.mark.parametrize(("header", "name"), [("a,b,extra", "extra"), ("a,b,", "column_3")])
 def test_an_extra_column_is_refused(read, header, name):
     with pytest.raises(ColumnMismatch, match=f"has no column `{name}`"):

@@ -66,3 +66,20 @@ class ReadOptions(BaseModel, frozen=True, extra="forbid"):
         if isinstance(names, str):
             return json.loads(names) if names.startswith('["') else names.split(",")
         return names
+
+    @field_validator("renames", mode="before")
+    @classmethod
+    def _parse_renames(cls, renames: object) -> object:
+        if not isinstance(renames, str):
+            return renames
+        try:
+            return json.loads(renames)
+        except (ValueError, RecursionError):
+            raise ValueError('give a JSON object, such as {"qty": "quantity"}') from None
+
+    @field_validator("renames")
+    @classmethod
+    def _usable_names(cls, renames: dict[str, str]) -> dict[str, str]:
+        if not all(name.strip() and "\0" not in name for name in renames.values()):
+            raise ValueError("each column needs a name")
+        return {given: name.strip() for given, name in renames.items()}

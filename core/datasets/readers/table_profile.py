@@ -7,7 +7,13 @@ from pathlib import Path
 
 from core.datasets.readers.cells import Row
 from core.datasets.readers.column_profile import ColumnProfile
-from core.datasets.readers.names import check_same_columns, distinct_names, name_key, renaming_notes
+from core.datasets.readers.names import (
+    check_same_columns,
+    distinct_names,
+    name_key,
+    renamed,
+    renaming_notes,
+)
 from core.datasets.readers.numbers import Numbers
 from core.datasets.readers.options import ReadOptions
 from core.datasets.readers.reading import SPACE
@@ -30,16 +36,22 @@ class TableProfile:
     ) -> None:
         self._table = table
         self._existing = existing
-        names = distinct_names(table.header)
+        self._given = distinct_names(table.header)
+        names = renamed(self._given, options.renames)
         if existing and not table.has_header and len(existing) == len(names):
-            names = [column.name for column in existing]
-        types = dict.fromkeys(map(name_key, options.text_columns), "VARCHAR")
+            names = self._given = [column.name for column in existing]
+        keys = {
+            name_key(given): name_key(name)
+            for given, name in zip(self._given + names, names * 2, strict=True)
+        }
+        types = {}
         for name in options.text_columns:
-            if name_key(name) not in map(name_key, names):
+            if name_key(name) not in keys:
                 raise InvalidArguments(
                     f"text_columns: the file has no column `{name}`.",
                     hint=did_you_mean(name, names),
                 )
+            types[keys[name_key(name)]] = "VARCHAR"
         self._expected = {name_key(column.name): column for column in existing or ()}
         types |= {key: column.type for key, column in self._expected.items()}
         self._profiles = [
@@ -68,7 +80,7 @@ class TableProfile:
 
     @property
     def notes(self) -> list[str]:
-        kept = {position: self._profiles[position].name for position, _ in self._outputs()}
+        kept = {position: self._given[position] for position, _ in self._outputs()}
         notes = renaming_notes(self._table.header, kept) if self._table.has_header else []
         names_by_note = defaultdict(list)
         for position, column in self._outputs():
@@ -132,7 +144,7 @@ class TableProfile:
 
     def _check_names(self) -> None:
         if self._existing is not None:
-            names = [profile.name for profile in self._kept().values()]
+            names = {self._given[at]: profile.name for at, profile in self._kept().items()}
             check_same_columns(names, [column.name for column in self._existing])
 
     def _outputs(self) -> list[tuple[int, Column]]:
