@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -35,6 +35,29 @@ def demo(
 ) -> None:
     """Start the server with a sample shop and a guided tour. It needs no model."""
     _serve(data, host, port, demo=True)
+
+
+@app.command()
+def mcp(
+    url: Annotated[
+        str, typer.Option(envvar="SLUICEGATE_URL", help="The running server's address.")
+    ] = "http://127.0.0.1:8080",
+) -> None:
+    """Serve MCP over stdio, as a client of a running server, with the key in SLUICEGATE_KEY."""
+    import asyncio
+    import os
+
+    # Not an option, since other users of the machine can read a command line.
+    if not (key := os.environ.get("SLUICEGATE_KEY", "").strip()):
+        _fail("Set SLUICEGATE_KEY to a key from `create_key`.")
+    from cli.mcp_relay import relay
+
+    try:
+        asyncio.run(relay(url, key))
+    except Exception as error:
+        while isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
+        _fail(f"Cannot use the Sluicegate server at {url}: {error}")
 
 
 @app.command("eval")
@@ -99,5 +122,9 @@ def _refusals_as_messages() -> Iterator[None]:
         message = str(error)
     else:
         return
+    _fail(message)
+
+
+def _fail(message: str) -> NoReturn:
     typer.echo(message, err=True)
     raise typer.Exit(1)

@@ -1,12 +1,17 @@
 """The one place where errors become HTTP responses."""
 
+from typing import Any
+
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.responses import JSONResponse, Response
 
 from core.errors import InternalError, InvalidArguments, Refusal
 from core.sql.errors import Cancelled, StorageUnavailable
+from web.paths import API, MCP
 from web.templating import page
+
+_INVALID_REQUEST = -32600
 
 
 class NotFound(Refusal):
@@ -23,29 +28,44 @@ class MethodNotAllowed(Refusal):
 
 def refusal_response(connection: HTTPConnection, refusal: Refusal) -> Response:
     path = connection.scope["path"]
-    if "text/html" in connection.headers.get("accept", "") and not path.startswith("/api/"):
+    headers = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None
+    if "text/html" in connection.headers.get("accept", "") and not path.startswith(API):
         template = "login.html" if refusal.status == 401 else "refused.html"
         return page(template, refusal.status, problem=refusal.problem)
-    headers = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None
-    body = {"error": refusal.problem.model_dump(exclude_none=True)}
+    body = _json_rpc_body(refusal) if path == MCP else error_body(refusal)
     return JSONResponse(body, refusal.status, headers)
 
 
+def error_body(refusal: Refusal) -> dict[str, Any]:
+    return {"error": refusal.problem.model_dump(exclude_none=True)}
+
+
+def _json_rpc_body(refusal: Refusal) -> dict[str, Any]:
+    """An MCP client shows its user no other kind of error."""
+    error = {
+        "code": _INVALID_REQUEST,
+        "message": f"{refusal.code()}: {refusal.problem}",
+        "data": error_body(refusal)["error"],
+    }
+    return {"jsonrpc": "2.0", "id": None, "error": error}
+
+
 async def handle_error(connection: HTTPConnection, error: Exception) -> Response:
-    refusal: Refusal
+    return refusal_response(connection, as_refusal(error))
+
+
+def as_refusal(error: Exception) -> Refusal:
     match error:
         case Refusal():
-            refusal = error
+            return error
         case HTTPException(status_code=404):
-            refusal = NotFound()
+            return NotFound()
         case HTTPException(status_code=405):
-            refusal = MethodNotAllowed()
+            return MethodNotAllowed()
         case HTTPException():
-            refusal = InvalidArguments(error.detail)
+            return InvalidArguments(error.detail)
         case ClientDisconnect():
-            refusal = Cancelled()
+            return Cancelled()
         case OSError():
-            refusal = StorageUnavailable(f"The data folder could not be used: {error.strerror}.")
-        case _:
-            refusal = InternalError()
-    return refusal_response(connection, refusal)
+            return StorageUnavailable(f"The data folder could not be used: {error.strerror}.")
+    return InternalError()
