@@ -47,7 +47,8 @@ def new_proposal(conversation_id: str, planned: Planned, *, from_model: bool) ->
         from_model=from_model,
         operation=planned.operation,
         arguments=planned.arguments,
-        preview=planned.plan.preview.model_dump(mode="json"),
+        preview=planned.plan.preview.model_dump(mode="json")
+        | {"undoable": planned.plan.effect.touches() is not None},
         plan=planned.plan.model_dump_json(),
         kept_files=planned.plan.effect.kept_files(),
         kept_versions=[list(each) for each in planned.plan.effect.kept_versions()],
@@ -68,8 +69,8 @@ class Gate:
             return self._settle(proposal_id, ProposalState.APPLIED, self._apply)
         except ProposalNotFound:
             raise
-        except ProposalExpired as refusal:
-            state, problem = ProposalState.EXPIRED, refusal.problem
+        except ProposalExpired:
+            return self.expire(proposal_id)
         except Refusal as refusal:  # it was sound when planned, so the workspace has moved
             state, problem = ProposalState.STALE, refusal.problem
         except Exception:
@@ -79,6 +80,10 @@ class Gate:
 
     def decline(self, proposal_id: str, reason: str | None) -> tuple[Proposal, bool]:
         return self._settle(proposal_id, ProposalState.DECLINED, reason=reason)
+
+    def expire(self, proposal_id: str) -> tuple[Proposal, bool]:
+        error = ProposalExpired().problem.model_dump(exclude_none=True)
+        return self._settle(proposal_id, ProposalState.EXPIRED, error=error)
 
     def supersede(self, proposal_id: str, successor: Proposal) -> tuple[Proposal, bool]:
         return self._settle(
@@ -126,4 +131,7 @@ class Gate:
             raise Stale(
                 "Another release of Sluicegate drew this card.", hint="Ask again."
             ) from error
-        proposal.result = operation.apply(transaction, plan, Door.CHAT).model_dump(mode="json")
+        proposer = "assistant" if proposal.from_model else transaction.actor
+        result, entry = operation.apply(transaction, plan, Door.CHAT, proposer)
+        transaction.flush()
+        proposal.result, proposal.audit_id = result.model_dump(mode="json"), entry.id

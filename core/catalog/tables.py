@@ -60,9 +60,7 @@ class AuditEntry(SQLModel, table=True):
     operation: str
     summary: str
     proposed_by: str | None = None
-    details: dict[str, Any] | None = json_field(default=None)
     reversal: dict[str, Any] | None = json_field(default=None)  # what an undo goes back to
-    undone_by: int | None = None
 
 
 class DatasetKind(StrEnum):

@@ -15,6 +15,7 @@ from core.events import Topic
 from core.operations.basis import check_basis
 from core.operations.plan import Plan
 from core.sql.sandbox import in_thread
+from core.undo.standing import Reversal, standing
 from core.workspace import Workspace
 
 
@@ -30,6 +31,7 @@ class Caller:
     user_id: int
     name: str
     door: Door
+    through: str = "api"  # for the audit log: api, page or mcp
 
 
 @dataclass(frozen=True)
@@ -106,15 +108,26 @@ class Change(Operation):
         plan: Plan[Any] = self.returns.model_validate_json(stored)
         return plan
 
-    def apply(self, transaction: Transaction, plan: Plan[Any], door: Door) -> BaseModel:
+    def apply(
+        self, transaction: Transaction, plan: Plan[Any], door: str, proposed_by: str | None = None
+    ) -> tuple[BaseModel, AuditEntry]:
         check_basis(transaction, plan.basis)
-        result: BaseModel = plan.effect.apply(transaction)
-        summary = plan.preview.summary
-        transaction.add(
-            AuditEntry(actor=transaction.actor, door=door, operation=self.name, summary=summary)
+        entry = AuditEntry(
+            actor=transaction.actor,
+            proposed_by=proposed_by,
+            door=door,
+            operation=self.name,
+            summary=plan.preview.summary,
         )
+        touched = plan.effect.touches()
+        before = touched and standing(transaction, touched, with_cursors=True)
+        result: BaseModel = plan.effect.apply(transaction)
+        if touched and before:
+            reversal = Reversal(before=before, after=standing(transaction, touched))
+            entry.reversal = reversal.model_dump(exclude_defaults=True)
+        transaction.add(entry)
         transaction.announce(Topic.WORKSPACE_CHANGED)
-        return result
+        return result, entry
 
     async def perform(self, context: Context, arguments: BaseModel) -> BaseModel:
         return await in_thread(self.plan_and_apply, context, arguments)
@@ -127,7 +140,7 @@ class Change(Operation):
             plan = self.function(context, arguments)
         try:
             with context.workspace.catalog.write(context.caller.name) as transaction:
-                return self.apply(transaction, plan, context.caller.door)
+                return self.apply(transaction, plan, context.caller.through)[0]
         except Refusal:
             context.workspace.store.discard(plan.effect.kept_files())
             raise

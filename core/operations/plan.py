@@ -40,6 +40,18 @@ class Effect(BaseModel, frozen=True):
         return None
 
 
+class Breakage(BaseModel, frozen=True):
+    pipeline: str
+    reason: Problem
+
+
+class Alternative(BaseModel, frozen=True):
+    """Another way to make the change, which a card offers as a revision."""
+
+    label: str
+    arguments: dict[str, Any]
+
+
 class Preview(BaseModel, frozen=True):
     """What a card shows. All of it is computed by the engine, and none is the model's words."""
 
@@ -55,7 +67,12 @@ class Preview(BaseModel, frozen=True):
     rows_added: int | None = None
     rows_removed: int | None = None
     difference: Difference | None = None
+    checks_passed: list[str] = []
     downstream: list[str] | None = None
+    breaks: list[Breakage] = []
+    parts: list["Preview"] = []  # one for each pipeline or dataset, where there are several
+    alternatives: list[Alternative] = []
+    undoable: bool = False
 
 
 E = TypeVar("E", bound=Effect)

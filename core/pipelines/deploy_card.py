@@ -1,27 +1,93 @@
-"""What a deploy's card says in words."""
+"""What a deploy's card shows."""
 
-from core.catalog.tables import Pipeline
+from collections.abc import Sequence
+
 from core.errors import Problem, counted, listed
-from core.pipelines.definition import Definition
-from core.pipelines.dry_run import Findings
-from core.pipelines.rules import (
-    require_destination,
-)
-from core.runs.job import Job
-from core.runs.pinning import Pinned
+from core.operations.plan import Preview
+from core.pipelines.activation import takes_over_runs
+from core.pipelines.downstream import Downstream
+from core.pipelines.outdated import outdated_parts
+from core.pipelines.rehearsal import Draft, Rehearsed
+from core.pipelines.triggers import triggering
 
 
-def definition_warnings(pipeline: Pipeline, pinned: Pinned) -> list[Problem]:
-    definition, existing = pinned.definition, pinned.destination
-    destination = require_destination(definition)
+def card_of(draft: Draft, rehearsed: Rehearsed | None) -> Preview:
+    summary = f"{'Deploy' if draft.pipeline else 'Create and deploy'} `{draft.name}`"
+    if rehearsed is None:
+        same = "This is the same as the Deployed version, so no run starts."
+        return Preview(summary=summary, consequences=[same], rows_added=0, rows_removed=0)
+    findings, pinned = rehearsed.findings, rehearsed.pinned
+    difference = findings.difference if rehearsed.writes else None
+    return Preview(
+        summary=f"Run `{draft.name}` again" if draft.is_deployed else summary,
+        consequences=_consequences(rehearsed),
+        warnings=[*findings.warnings, *_definition_warnings(rehearsed)],
+        definition=draft.definition.plain(),
+        previous_definition=draft.deployed.plain()
+        if draft.deployed and not draft.is_deployed
+        else None,
+        sample=findings.sample,
+        run_context={"run": rehearsed.job.values} if rehearsed.job.values else None,
+        source_versions={
+            name: version
+            for name, version in pinned.source_versions.items()
+            if name not in pinned.foreseen
+        },
+        rows_added=difference.rows_added if difference else 0,
+        rows_removed=difference.rows_removed if difference else 0,
+        difference=difference,
+        checks_passed=list(map(str, draft.definition.checks)),
+    )
+
+
+def whole_card(summary: str | None, parts: Sequence[Preview], downstream: Downstream) -> Preview:
+    """One part is the card itself. Several stand under their sums and all their warnings."""
+    card = parts[0]
+    if len(parts) > 1:
+        card = Preview(
+            summary="",
+            warnings=[
+                each.model_copy(update={"message": f"{part.summary}: {each.message}"})
+                for part in parts
+                for each in part.warnings
+            ],
+            run_context=next((part.run_context for part in parts if part.run_context), None),
+            rows_added=sum(part.rows_added or 0 for part in parts),
+            rows_removed=sum(part.rows_removed or 0 for part in parts),
+            parts=[part.model_copy(update={"warnings": []}) for part in parts],
+        )
+    return card.model_copy(
+        update={
+            "summary": summary or card.summary,
+            "warnings": [*card.warnings, *downstream.warnings],
+            "downstream": downstream.names,
+            "breaks": downstream.breaks,
+        }
+    )
+
+
+def outdated_after(rehearsed: Rehearsed) -> int:
+    """How many partitions still hold older logic once the first run has ended."""
+    job = rehearsed.job
+    if job.current is None or (rehearsed.writes and job.destination.replaces_everything):
+        return 0
+    replaces = job.destination.mode != "append" or job.starts_cursors or job.rebuild
+    redone = {job.origin.run_values} if rehearsed.writes and replaces else set()
+    parts = outdated_parts(rehearsed.draft.definition, job.current)
+    return sum(values != redone for values in parts.values())
+
+
+def _definition_warnings(rehearsed: Rehearsed) -> list[Problem]:
+    definition, existing = rehearsed.draft.definition, rehearsed.pinned.destination
+    destination = rehearsed.job.destination
     warnings = []
-    if existing and existing.rows and pipeline.produces != existing.name:
+    if existing and existing.rows and not rehearsed.draft.keeps_target:
         message = (
             f"`{existing.name}` already holds {counted(existing.rows, 'row')} from "
             f"{existing.updated_by}. From now on, only this pipeline can write it."
         )
         warnings.append(Problem(code="TAKES_OVER_DATASET", message=message))
-    triggered = any(source.trigger_on_update for source in definition.sources)
+    triggered = triggering(definition, rehearsed.pinned.sources)
     if destination.replaces_everything and definition.value_names and triggered:
         message = f"Each run replaces all of `{destination.dataset}`, whatever its run values."
         hint = "To replace one partition at a time, give the destination a predicate."
@@ -29,19 +95,14 @@ def definition_warnings(pipeline: Pipeline, pinned: Pinned) -> list[Problem]:
     return warnings
 
 
-def consequences(
-    pipeline: Pipeline,
-    definition: Definition,
-    deployed: Definition | None,
-    job: Job,
-    findings: Findings,
-    outdated: int,
-) -> list[str]:
-    target, rows = f"`{job.destination.dataset}`", counted(findings.result.rows, "row")
+def _consequences(rehearsed: Rehearsed) -> list[str]:
+    draft, job, findings = rehearsed.draft, rehearsed.job, rehearsed.findings
+    definition, deployed = draft.definition, draft.deployed
+    target, rows = f"`{draft.target}`", counted(findings.result.rows, "row")
     said = []
-    if not pipeline.enabled:
+    if not draft.enabled:
         said.append("The pipeline is disabled, so no run starts and nothing is written.")
-    elif findings.will_fail:
+    elif findings.failure:
         said.append(f"{target} stays as it is.")
     elif job.current is None:
         said.append(f"The first run creates {target} with {rows}.")
@@ -56,24 +117,28 @@ def consequences(
             "upsert": f"adds or updates {rows} in {target}",
         }
         said.append(f"The first run {action[job.destination.mode]}.")
-        if job.destination.mode == "append" and findings.replaces_files:
-            said.append("They take the place of what the pipeline overwrote it with before.")
-    if deployed and (deployed.value_names, pipeline.produces) != (
-        definition.value_names,
-        job.destination.dataset,
-    ):
+        if job.destination.mode == "append" and findings.write and findings.write.removed:
+            said.append("They take the place of what the pipeline wrote before.")
+    if draft.pipeline and draft.pipeline.produces and not draft.keeps_target:
+        said.append(f"`{draft.pipeline.produces}` keeps its rows, but is no longer updated.")
+    if deployed and not takes_over_runs(deployed, definition):
         said.append(
             "Runs that have not ended are cancelled, since their values or destination change."
         )
-    if definition.checks:
-        said.append(f"The result passed {counted(len(definition.checks), 'check')}.")
-    if triggers := [source.dataset for source in definition.sources if source.trigger_on_update]:
-        joiner = "and" if definition.wait_for_all_sources else "or"
+    if draft.replaces_working:
+        said.append(
+            f"It takes the place of Working version {draft.replaces_working}, which was never "
+            "deployed and stays in the history."
+        )
+    if sources := triggering(definition, rehearsed.pinned.sources):
+        names = listed(
+            (each.dataset for each in sources), "and" if definition.wait_for_all_sources else "or"
+        )
         each = ", once for each partition written" if definition.value_names else ""
-        said.append(f"It runs again after each write to {listed(triggers, joiner)}{each}.")
+        said.append(f"It runs again after each write to {names}{each}.")
     if schedule := definition.schedule:
         said.append(f"It runs on the schedule `{schedule.cron}`, {schedule.time_zone}.")
-    if outdated:
+    if outdated := outdated_after(rehearsed):
         said.append(
             f"{counted(outdated, 'partition')} of {target} will still hold the old logic, until "
             "someone rebuilds them on the pipeline's page."

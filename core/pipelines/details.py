@@ -79,7 +79,7 @@ def get_pipeline(context: Context, arguments: Named) -> PipelineDetails:
             source.table_name: str(problem.problem)
             for source in working.sources
             if (dataset := find_dataset(session, source.dataset))
-            and (problem := source_problem(working, source, dataset.partition_by))
+            and (problem := source_problem(working, source, dataset))
         }
         backfills = select(func.max(Backfill.id)).where(Backfill.pipeline_id == pipeline.id)
         last_backfill_id = session.exec(backfills).one()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from core.datasets import difference
+from core.datasets.difference import Difference, compare, count_rows
 from core.datasets.merge import DuplicateKeys, OutsidePredicate
 from core.datasets.schema import SchemaMismatch, differences
 from core.datasets.store import Store
@@ -10,98 +10,119 @@ from core.datasets.table import Table, Write
 from core.datasets.views import define_macros
 from core.errors import Problem, Refusal, counted
 from core.operations.plan import SAMPLE_ROWS
-from core.runs.job import FirstRun, Job, discarded_on_failure
+from core.pipelines.definition import Destination
+from core.runs.job import FirstRun, Job
 from core.sql.columns import find_column
 from core.sql.results import Rows, fetch
 from core.sql.sandbox import Connection
+from core.sql.statement import Condition
 
 
 @dataclass
 class Findings:
+    """Its files lie in the store until the caller discards `spare_files`, or all of `files`."""
+
     result: Table
     first_run: FirstRun = field(default_factory=FirstRun)
     warnings: list[Problem] = field(default_factory=list)
-    will_fail: bool = False
-    replaces_files: bool = False
-    write: Write | None = None  # where publishing the kept result is all that is left to do
+    failure: Refusal | None = None  # why the first run will fail
+    write: Write | None = None
+    is_ready: bool = False  # publishing the write is all that is left to do
     sample: Rows | None = None
-    rows_added: int = 0
-    rows_removed: int = 0
+    difference: Difference | None = None
+
+    @property
+    def files(self) -> set[str]:
+        return {*self.result.file_names, *(self.write.added.file_names if self.write else ())}
+
+    @property
+    def spare_files(self) -> set[str]:
+        return self.files.difference(self.first_run.kept_files())
 
 
 def dry_run(
-    connection: Connection, store: Store, job: Job, *, for_card: bool, keep: bool
+    connection: Connection, store: Store, job: Job, *, for_card: bool, merge: bool, keep: bool
 ) -> Findings:
-    """Failing SQL and failed checks refuse the deploy. A result that does not fit only warns."""
+    """Failing SQL and failed checks refuse the deploy. A result that does not fit only warns.
+
+    Without `merge`, a merge that could be costly is left to the first run.
+    """
     layout, misfit = job.open(connection, store), None
-    _bind_destination(connection, store, job, layout)
+    bind_destination(connection, store, job.destination, job.predicate, layout)
     try:
         layout = job.fit(layout)
     except SchemaMismatch as mismatch:
         misfit = mismatch
-    result = job.compute(connection, store, layout)
-    findings, shown = Findings(result), {}
+    findings, shown = Findings(job.compute(connection, store, layout)), {}
     if job.current and not misfit:
         findings.warnings += _schema_warnings(layout, job.current)
-    with discarded_on_failure(store, result):
+    try:
         if misfit:
             _foresee_failure(findings, misfit)
-        elif for_card or job.checks or not (job.predicate or job.destination.keys):
-            shown = _try_write(connection, store, job, findings, for_card)
+        elif merge or job.checks or not (job.predicate or job.destination.keys):
+            shown = _try_write(connection, store, job, findings)
         if for_card:
-            findings.sample = fetch(connection, store.scan(result), SAMPLE_ROWS)
-    keep = keep and not findings.will_fail and job.program.repeatable
-    if not keep:
-        findings.write = None
-        store.discard(result.file_names)
+            _add_card_figures(connection, store, job, findings)
+    except BaseException:
+        store.discard(findings.files)
+        raise
+    keep = keep and not findings.failure and job.program.repeatable
+    findings.is_ready &= keep
     findings.first_run = FirstRun(
-        result=result if keep else None,
+        result=findings.result if keep else None,
         fingerprint=job.fingerprint,
         warnings_shown=list(shown) if for_card else None,
-        shown_to_fail=findings.will_fail,
+        shown_to_fail=bool(findings.failure),
     )
     return findings
 
 
-def _bind_destination(connection: Connection, store: Store, job: Job, layout: Table) -> None:
-    for key in job.destination.keys:
+def bind_destination(
+    connection: Connection,
+    store: Store,
+    destination: Destination,
+    predicate: Condition | None,
+    layout: Table,
+) -> None:
+    for key in destination.keys:
         find_column(layout.columns, key, "to upsert by")
-    if job.predicate:
-        define_macros(connection, job.predicate.functions)
-        connection.sql(f"FROM ({store.scan(layout)}) WHERE {job.predicate.sql}")
+    if predicate:
+        define_macros(connection, predicate.functions)
+        connection.sql(f"FROM ({store.scan(layout)}) WHERE {predicate.sql}")
 
 
 def _try_write(
-    connection: Connection, store: Store, job: Job, findings: Findings, count_rows: bool
+    connection: Connection, store: Store, job: Job, findings: Findings
 ) -> dict[str, Problem]:
     result = findings.result
     try:
-        write = job.merge(connection, store, result)
+        findings.write = write = job.merge(connection, store, result)
     except (OutsidePredicate, DuplicateKeys) as refusal:
         _foresee_failure(findings, refusal)
         return {}
-    findings.replaces_files = bool(write.removed)
     is_fixed = job.predicate is None or job.predicate.exact  # another could read the clock
-    findings.write = write if write.added == result and is_fixed else None
+    findings.is_ready = write.added == result and is_fixed
     warnings = job.warnings(result, write)
     findings.warnings += warnings.values()
-    try:
-        before = job.current or result.holding([])
-        if count_rows:
-            counts = difference.count_rows(connection, store, before, write)
-            findings.rows_added, findings.rows_removed = counts.added, counts.removed
-        if job.destination.mode == "append":
-            staying = Write(result.holding([]), write.removed).applied_to(before)
-            findings.warnings += _already_there(connection, store, result, staying)
-    finally:
-        store.discard(set(write.added.file_names) - set(result.file_names))
+    if job.destination.mode == "append" and job.current:
+        staying = Write(result.holding([]), write.removed).applied_to(job.current)
+        findings.warnings += _already_there(connection, store, result, staying)
     return warnings
+
+
+def _add_card_figures(connection: Connection, store: Store, job: Job, findings: Findings) -> None:
+    findings.sample = fetch(connection, store.scan(findings.result), SAMPLE_ROWS)
+    if findings.write:
+        unique = (check.columns for check in job.checks if check.type == "unique")
+        keys = job.destination.keys or next(unique, [])
+        after = findings.write.applied_to(job.current)
+        findings.difference = compare(connection, store, job.current, after, keys, job.predicate)
 
 
 def _already_there(
     connection: Connection, store: Store, result: Table, before: Table
 ) -> list[Problem]:
-    new = difference.count_rows(connection, store, before, Write(result, before.files)).added
+    new = count_rows(connection, store, before, Write(result, before.files)).added
     if new == result.rows:
         return []
     message = f"{counted(result.rows - new, 'row')} in the destination will be appended again."
@@ -118,6 +139,6 @@ def _schema_warnings(layout: Table, current: Table) -> list[Problem]:
 
 
 def _foresee_failure(findings: Findings, refusal: Refusal) -> None:
-    findings.will_fail = True
+    findings.failure = refusal
     message = f"The first run will fail and write nothing. {refusal.message}"
     findings.warnings.append(Problem(code=refusal.code(), message=message, hint=refusal.hint))

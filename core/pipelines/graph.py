@@ -1,7 +1,8 @@
 """The graph of deployed pipelines: one producer for each dataset, and no cycles."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Mapping, Sequence
+from graphlib import TopologicalSorter
 from typing import NamedTuple
 
 from sqlalchemy import bindparam
@@ -10,7 +11,7 @@ from sqlmodel import Session, col, select
 from core.catalog.tables import DatasetKind, DeployedSource, Pipeline, PipelineVersion
 from core.datasets.lookup import find_dataset
 from core.errors import Refusal, listed
-from core.pipelines.definition import load_definition
+from core.pipelines.definition import Definition, load_definition
 
 _PRODUCER = select(Pipeline.name).where(Pipeline.produces == bindparam("dataset"))
 _EDGES = select(DeployedSource.dataset, Pipeline.name, Pipeline.produces).join(Pipeline)
@@ -55,14 +56,14 @@ def producer_of(session: Session, dataset: str) -> str | None:
     return session.exec(_PRODUCER, params={"dataset": dataset}).first()
 
 
-def require_writable(session: Session, dataset: str, besides: str | None = None) -> None:
+def require_writable(session: Session, dataset: str, besides: Container[str] = ()) -> None:
     existing = find_dataset(session, dataset)
     if existing and existing.kind != DatasetKind.MATERIALIZED:
         raise DatasetNotMaterialized(
             f"`{dataset}` is {existing.kind}: it is read in place, and cannot be written.",
             hint="Write to another dataset.",
         )
-    if (producer := producer_of(session, dataset)) not in (None, besides):
+    if (producer := producer_of(session, dataset)) and producer not in besides:
         raise DatasetHasProducer(
             f"`{dataset}` is written by the pipeline `{producer}`.",
             hint="Write to another dataset, or change or delete that pipeline first.",
@@ -90,16 +91,30 @@ def require_unused(session: Session, dataset: str) -> None:
         )
 
 
-def edges(session: Session) -> list[Edge]:
-    return [Edge(source, name, str(produces)) for source, name, produces in session.exec(_EDGES)]
+def edges(session: Session, changed: Mapping[str, Definition | None] | None = None) -> list[Edge]:
+    """The graph as it stands, or with these pipelines deployed anew (None takes one out)."""
+    changed = changed or {}
+    return [
+        *(
+            Edge(source, name, str(produces))
+            for source, name, produces in session.exec(_EDGES)
+            if name not in changed
+        ),
+        *(
+            Edge(source, each.name, each.destination.dataset)
+            for each in changed.values()
+            if each and each.destination
+            for source in each.datasets
+        ),
+    ]
 
 
-def reachable(graph: Iterable[Edge], dataset: str) -> list[Edge]:
-    """The edges that lead on from a dataset, nearest first."""
+def reachable(graph: Iterable[Edge], *datasets: str) -> list[Edge]:
+    """The edges that lead on from the datasets, nearest first."""
     leaving = defaultdict(list)
     for edge in graph:
         leaving[edge.source].append(edge)
-    found, waiting = [], deque([dataset])
+    found, waiting = [], deque(datasets)
     while waiting:
         for edge in leaving.pop(waiting.popleft(), []):
             found.append(edge)
@@ -107,15 +122,26 @@ def reachable(graph: Iterable[Edge], dataset: str) -> list[Edge]:
     return found
 
 
+def names_after(graph: Iterable[Edge], *datasets: str) -> list[str]:
+    return list(dict.fromkeys(name for edge in reachable(graph, *datasets) for name in edge[1:]))
+
+
 def downstream_names(session: Session, dataset: str, besides: str) -> list[str]:
-    after = reachable((edge for edge in edges(session) if edge.pipeline != besides), dataset)
-    return list(dict.fromkeys(name for edge in after for name in edge[1:]))
+    return names_after(edges(session, {besides: None}), dataset)
 
 
-def require_no_cycle(session: Session, pipeline: str, sources: list[str], destination: str) -> None:
+def upstream_first(graph: Iterable[Edge], pipelines: Mapping[str, str]) -> list[str]:
+    """Orders pipelines, given by their destinations. The graph must have no cycle."""
+    order: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(pipelines, ()))
+    for edge in graph:
+        order.add(edge.destination, edge.source)
+    return [pipelines[dataset] for dataset in order.static_order() if dataset in pipelines]
+
+
+def require_no_cycle(graph: Sequence[Edge], pipeline: str, destination: str) -> None:
     paths = {destination: f"{pipeline} -> {destination}"}
-    others = (edge for edge in edges(session) if edge.pipeline != pipeline)
-    for edge in reachable(others, destination):
+    for edge in reachable(graph, destination):
+        if edge.pipeline == pipeline:
+            path = f"{paths[edge.source]} -> {pipeline}"
+            raise PipelineCycle(f"`{pipeline}` would feed itself: {path}.")
         paths.setdefault(edge.destination, " -> ".join((paths[edge.source], *edge[1:])))
-    if looped := next((source for source in sources if source in paths), None):
-        raise PipelineCycle(f"`{pipeline}` would feed itself: {paths[looped]} -> {pipeline}.")

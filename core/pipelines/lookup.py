@@ -4,9 +4,11 @@ from sqlalchemy import bindparam
 from sqlmodel import Session, col, select
 
 from core.catalog.database import find_named
-from core.catalog.tables import Pipeline, PipelineVersion
+from core.catalog.tables import Pipeline, PipelineVersion, Run
+from core.datasets.table import parse_values
 from core.errors import Refusal, did_you_mean
 from core.pipelines.definition import Definition, load_definition
+from core.sql.placeholders import Value
 
 ALL_PIPELINES = select(Pipeline).where(col(Pipeline.deleted_at).is_(None))
 _BY_NAME = ALL_PIPELINES.where(Pipeline.name == bindparam("name"))
@@ -55,3 +57,8 @@ def working_definition(session: Session, pipeline: Pipeline) -> Definition:
 def deployed_definition(session: Session, pipeline: Pipeline) -> Definition | None:
     number = pipeline.deployed_version
     return definition_at(session, pipeline, number) if number else None
+
+
+def last_run_values(session: Session, pipeline: Pipeline) -> dict[str, Value]:
+    latest = select(Run.run_values).where(Run.pipeline_id == pipeline.id)
+    return parse_values(session.exec(latest.order_by(col(Run.id).desc()).limit(1)).first() or "{}")

@@ -1,17 +1,23 @@
 """What must hold before a pipeline is deployed, or run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from sqlmodel import Session
 
-from core.catalog.tables import Pipeline
+from core.catalog.tables import Dataset, DatasetKind, Pipeline
 from core.errors import Refusal, listed
 from core.pipelines.definition import Definition, Destination, Source
-from core.pipelines.graph import require_no_cycle, require_writable
+from core.pipelines.graph import (
+    DatasetHasProducer,
+    DatasetNotMaterialized,
+    edges,
+    require_no_cycle,
+    require_writable,
+)
 from core.pipelines.lookup import deployed_definition, working_definition
 from core.pipelines.mapping import offered_names
 from core.pipelines.program import STAND_IN, compile_without_values
-from core.pipelines.triggers import unsupplied
+from core.pipelines.triggers import triggering, triggers, unsupplied
 
 
 class NoDestination(Refusal):
@@ -65,27 +71,31 @@ def require_destination(definition: Definition) -> Destination:
     return definition.destination
 
 
-def moves_in_graph(deployed: Definition | None, definition: Definition) -> bool:
-    def place(each: Definition) -> tuple[set[str], str]:
-        return set(each.datasets), require_destination(each).dataset
+def moves_in_graph(deployed: Definition | None, definition: Definition | None) -> bool:
+    def place(each: Definition | None) -> tuple[set[str], str] | None:
+        return (set(each.datasets), require_destination(each).dataset) if each else None
 
-    return deployed is None or place(deployed) != place(definition)
-
-
-def check_place_in_graph(session: Session, definition: Definition) -> None:
-    destination = require_destination(definition).dataset
-    require_no_cycle(session, definition.name, definition.datasets, destination)
-    require_writable(session, destination, besides=definition.name)
+    return place(deployed) != place(definition)
 
 
-def source_problem(
-    definition: Definition, source: Source, partition_by: Sequence[str]
-) -> Refusal | None:
+def check_places_in_graph(session: Session, changed: Mapping[str, Definition | None]) -> None:
+    """All are judged together, so that two pipelines can trade places."""
+    graph = edges(session, changed)
+    producers: dict[str, str] = {}
+    for definition in filter(None, changed.values()):
+        target = require_destination(definition).dataset
+        require_no_cycle(graph, definition.name, target)
+        require_writable(session, target, besides=changed)
+        if (other := producers.setdefault(target, definition.name)) != definition.name:
+            raise DatasetHasProducer(f"`{other}` and `{definition.name}` both write `{target}`.")
+
+
+def source_problem(definition: Definition, source: Source, dataset: Dataset) -> Refusal | None:
     """Why a source shows WARN. A cursor also needs the values, to know which rows a run took."""
-    missing = unsupplied(definition, source, partition_by)
-    if not missing or not (source.trigger_on_update or source.only_new_rows):
+    missing = unsupplied(definition, source, dataset.partition_by)
+    if not missing or not (triggers(source, dataset) or source.only_new_rows):
         return None
-    offered = sorted(offered_names(source.run_mapping, partition_by))
+    offered = sorted(offered_names(source.run_mapping, dataset.partition_by))
     switch = "only_new_rows" if source.only_new_rows else "trigger_on_update"
     return UnsatisfiedRunContext(
         f"Source `{source.table_name}` cannot satisfy run context: {_missing(missing)}",
@@ -94,13 +104,19 @@ def source_problem(
     )
 
 
-def check_triggers(definition: Definition, partitioning: Mapping[str, Sequence[str]]) -> None:
+def check_triggers(definition: Definition, sources: Mapping[str, Dataset]) -> None:
     """Every run that starts by itself must get its values, and leave the destination right."""
     destination = require_destination(definition)
     if destination.mode == "upsert" and not destination.keys:
         raise UpsertNeedsKey
     for source in definition.sources:
-        if problem := source_problem(definition, source, partitioning[source.dataset]):
+        dataset = sources[source.dataset]
+        if source.only_new_rows and dataset.kind != DatasetKind.MATERIALIZED:
+            raise DatasetNotMaterialized(
+                f"`{dataset.name}` is {dataset.kind}, so nothing tells which of its rows are new.",
+                hint="Turn off `only_new_rows`, or load its files with a file processor.",
+            )
+        if problem := source_problem(definition, source, dataset):
             raise problem
         if source.only_new_rows and destination.mode == "overwrite":
             raise OverwriteWouldLoseRows(
@@ -115,13 +131,11 @@ def check_triggers(definition: Definition, partitioning: Mapping[str, Sequence[s
             hint=f'Give it a `run_mapping`, such as {{"{missing[0]}": "{{{{ schedule.date }}}}"}}.',
         )
     if destination.mode == "append":
-        _check_append(definition)
+        _check_append(definition, sources)
 
 
-def _check_append(definition: Definition) -> None:
-    whole = [
-        each for each in definition.sources if each.trigger_on_update and not each.only_new_rows
-    ]
+def _check_append(definition: Definition, sources: Mapping[str, Dataset]) -> None:
+    whole = [each for each in triggering(definition, sources) if not each.only_new_rows]
     if not whole:
         return
     stages = compile_without_values(definition).values()

@@ -1,6 +1,6 @@
 """Starting the runs that a write, or a schedule, calls for."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from datetime import datetime
 
 from sqlalchemy import bindparam
@@ -9,6 +9,7 @@ from sqlmodel import Session, col, func, select
 from core.catalog.database import Catalog, Transaction
 from core.catalog.tables import (
     Dataset,
+    DatasetKind,
     DeployedSource,
     Pipeline,
     PipelineVersion,
@@ -17,7 +18,7 @@ from core.catalog.tables import (
     Trigger,
     now,
 )
-from core.datasets.lookup import live_partitions, require_dataset, require_datasets
+from core.datasets.lookup import live_partitions, require_datasets
 from core.datasets.partitions import as_partition_value
 from core.datasets.table import canonical, parse_values
 from core.events import Topic
@@ -35,6 +36,14 @@ _ENABLED_READERS = (
     .where(DeployedSource.dataset == bindparam("dataset"), col(Pipeline.enabled))
     .where(PipelineVersion.number == Pipeline.deployed_version)
 )
+
+
+def triggers(source: Source, dataset: Dataset) -> bool:
+    return source.trigger_on_update and dataset.kind == DatasetKind.MATERIALIZED
+
+
+def triggering(definition: Definition, sources: Mapping[str, Dataset]) -> list[Source]:
+    return [each for each in definition.sources if triggers(each, sources[each.dataset])]
 
 
 def values_for_partitions(
@@ -66,7 +75,11 @@ def unsupplied(definition: Definition, source: Source, partition_by: Iterable[st
 
 
 def start_triggered_runs(
-    transaction: Transaction, dataset: Dataset, partitions: Sequence[str], cause: Run | None = None
+    transaction: Transaction,
+    dataset: Dataset,
+    partitions: Sequence[str],
+    cause: Run | None = None,
+    besides: Container[str] = (),
 ) -> None:
     """A rebuild carries on downstream, where appending the rows again would double them."""
     rebuild, cascade = (cause.rebuild, cause.cascade) if cause else (False, False)
@@ -74,6 +87,8 @@ def start_triggered_runs(
         _ENABLED_READERS, params={"dataset": dataset.name}
     ).all():
         definition = load_definition(stored)
+        if definition.name in besides:
+            continue
         wanted = [
             values
             for source in definition.sources
@@ -96,12 +111,9 @@ def _caught_up(
     session: Session, pipeline_id: int, definition: Definition, written: Dataset, wanted: list[str]
 ) -> list[str]:
     """Every other source must hold the partition or, without run values, have been written."""
-    sources = [source for source in definition.sources if source.trigger_on_update]
-    others = [
-        (each, require_dataset(session, each.dataset))
-        for each in sources
-        if each.dataset != written.name
-    ]
+    datasets = require_datasets(session, definition.datasets)
+    sources = triggering(definition, datasets)
+    others = [(each, datasets[each.dataset]) for each in sources if each.dataset != written.name]
     if not definition.value_names:
         waiting = not all(_written_since_last_run(session, pipeline_id, each) for _, each in others)
         return [] if waiting else wanted

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from core.datasets.merge import Merger
-from core.datasets.schema import fit
+from core.datasets.schema import SchemaMismatch, fit
 from core.datasets.store import Store, partition_columns
 from core.datasets.table import DataFile, Origin, Table, Write, parse_values
 from core.datasets.views import define_macros
@@ -69,6 +69,7 @@ class Job:
     current: Table | None
     rebuild: bool = False
     starts_cursors: bool = False
+    may_reshape: bool = False
 
     @property
     def fingerprint(self) -> str:
@@ -105,7 +106,12 @@ class Job:
         return Table(columns, tuple(key.name for key in keys))
 
     def fit(self, own: Table) -> Table:
-        return fit(own, self.current, self.destination.on_schema_change)
+        try:
+            return fit(own, self.current, self.destination.on_schema_change)
+        except SchemaMismatch:
+            if self.may_reshape and self.destination.replaces_everything:
+                return own
+            raise
 
     def compute(self, connection: Connection, store: Store, layout: Table) -> Table:
         result = store.write(

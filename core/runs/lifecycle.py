@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import takewhile
 
 from pydantic import BaseModel
 from sqlalchemy import bindparam, update
 from sqlalchemy.orm import aliased
-from sqlmodel import col, or_, select
+from sqlmodel import Session, col, or_, select
 
 from core.alerts.log import AlertKind, close_alert, raise_alert
 from core.catalog.database import Transaction
@@ -20,8 +21,9 @@ from core.errors import Problem, Refusal
 from core.events import Topic
 from core.pipelines.definition import Definition, Destination, load_definition
 from core.pipelines.triggers import start_triggered_runs
-from core.runs.pinning import Pinned, Version, version_of
-from core.runs.queue import ACTIVE, cancel, end_run, queued_behind
+from core.runs.pinning import Pinned, Version, version_of, versions_under
+from core.runs.queue import ACTIVE, cancel, end_run, queued_behind, requeue
+from core.runs.waits import WAITING_PIPELINES, end_wait
 
 MAX_ATTEMPTS = 10
 
@@ -33,7 +35,7 @@ _NEXT = (
     .join(PipelineVersion)
     .where(PipelineVersion.number == Pipeline.deployed_version)
     .where(Run.state == RunState.QUEUED, Run.pipeline_id > bindparam("after"))
-    .where(col(Run.pipeline_id).not_in(_BUSY))
+    .where(col(Run.pipeline_id).not_in(_BUSY), col(Run.pipeline_id).not_in(WAITING_PIPELINES))
     .order_by(col(Run.pipeline_id), col(Run.id))
     .limit(1)
 )
@@ -66,6 +68,9 @@ class ReadyWrite(BaseModel, frozen=True):
     write: Write
     versions: list[Version]
 
+    def holds(self, session: Session, definition: Definition) -> bool:
+        return self.versions == versions_under(definition, partial(find_dataset, session))
+
 
 @dataclass(frozen=True)
 class Product:
@@ -86,7 +91,10 @@ def dispatch_next(transaction: Transaction, after_pipeline: int) -> Claim | None
             try:
                 if run.attempt >= MAX_ATTEMPTS:
                     raise RunInterrupted
+                if run.first_run:
+                    end_wait(transaction, run)
                 pinned = Pinned.now(transaction, load_definition(stored), run.pipeline_id)
+                pinned = replace(pinned, may_reshape=pipeline.may_reshape)
             except Refusal as refusal:
                 _fail(transaction, run, pipeline.name, refusal.problem)
                 continue
@@ -117,7 +125,7 @@ def commit(transaction: Transaction, claim: Claim, products: Sequence[Product]) 
     if run is None:
         return 0
     if version_of(find_dataset(transaction, claim.destination.dataset)) != version_of(merged_with):
-        _requeue(transaction, run)
+        requeue(transaction, run)
         return 0
     runs = [run, *_still_next(transaction, claim, [product.run_id for product in products[1:]])]
     _publish(transaction, claim, runs, products)
@@ -143,6 +151,9 @@ def _publish(
             transaction.merge(cursor)
         close_alert(transaction, AlertKind.FAILED_RUN, definition.name, each.run_values)
         touched += product.write.partitions
+    if claim.pinned.may_reshape:
+        pipeline = transaction.get_one(Pipeline, run.pipeline_id)
+        pipeline.may_reshape &= pipeline.deployed_version != run.pipeline_version
     start_triggered_runs(transaction, dataset, touched, cause=run)
 
 
@@ -153,25 +164,20 @@ def _still_next(transaction: Transaction, claim: Claim, computed: list[int]) -> 
     pipeline = transaction.get_one(Pipeline, claim.run.pipeline_id)
     if pipeline.deployed_version != claim.run.pipeline_version:
         return []
-    if Pinned.now(transaction, claim.pinned.definition).versions != claim.pinned.versions:
+    then = claim.pinned.sources.values()
+    if any(version_of(find_dataset(transaction, each.name)) != version_of(each) for each in then):
         return []
     pairs = zip(queued_behind(transaction, claim.run, len(computed)), computed, strict=False)
     return [run for run, _ in takewhile(lambda pair: pair[0].id == pair[1], pairs)]
 
 
 def complete_at_once(
-    transaction: Transaction,
-    run: Run,
-    pipeline: Pipeline,
-    definition: Definition,
-    ready: ReadyWrite,
+    transaction: Transaction, run: Run, pipeline: Pipeline, definition: Definition, write: Write
 ) -> None:
-    """Publishes a deploy's dry run with the deploy itself, if all stands as it did then."""
+    """Publishes a deploy's dry run with the deploy itself."""
     pinned = Pinned.now(transaction, definition)
-    if pinned.versions == ready.versions:
-        _begin(transaction, run, pipeline.deployed_version, pinned)
-        product = Product(run.id, ready.write, ready.write.added.rows)
-        _publish(transaction, Claim(run, pinned), [run], [product])
+    _begin(transaction, run, pipeline.deployed_version, pinned)
+    _publish(transaction, Claim(run, pinned), [run], [Product(run.id, write, write.added.rows)])
 
 
 def fail(transaction: Transaction, claim: Claim, problem: Problem) -> None:
@@ -182,12 +188,7 @@ def fail(transaction: Transaction, claim: Claim, problem: Problem) -> None:
 def requeue_interrupted(transaction: Transaction) -> None:
     """An interrupted run committed nothing, so it can simply start again."""
     for run in transaction.exec(select(Run).where(col(Run.state).in_(ACTIVE))).all():
-        _requeue(transaction, run)
-
-
-def _requeue(transaction: Transaction, run: Run) -> None:
-    run.state, run.started_at = RunState.QUEUED, None
-    transaction.announce(Topic.RUN_QUEUED, run.pipeline_id)
+        requeue(transaction, run)
 
 
 def _current_attempt(transaction: Transaction, claim: Claim) -> Run | None:

@@ -1,13 +1,14 @@
 """Fixing what a run reads, and turning that into a job."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 from sqlmodel import Session
 
 from core.catalog.tables import Cursor, Dataset
 from core.datasets.lookup import find_dataset, require_datasets
-from core.datasets.table import Origin, Table, canonical
-from core.pipelines.cursors import unread_rows
+from core.datasets.table import Origin, Table, Write, canonical
+from core.pipelines.cursors import SourceNotAppendOnly, Unread, unread_rows
 from core.pipelines.definition import Definition
 from core.pipelines.program import Program, compile_stages
 from core.pipelines.triggers import spelled_as_partitions
@@ -23,6 +24,31 @@ def version_of(dataset: Dataset | None) -> Version:
     return (dataset.id, dataset.version) if dataset else None
 
 
+def versions_under(definition: Definition, find: Callable[[str], Dataset | None]) -> list[Version]:
+    """The destination's, then each source's."""
+    target = definition.destination.dataset if definition.destination else ""
+    return [version_of(find(name)) for name in (target, *definition.datasets)]
+
+
+@dataclass(frozen=True)
+class Foreseen:
+    """A source as the dry run of another pipeline, deployed with this one, leaves it."""
+
+    table: Table
+    write: Write
+
+    def unread(self, name: str, stored: Unread) -> Table:
+        """Adds the write to what the catalog knows to be unread."""
+        if stored.is_everything:
+            return stored.rows
+        if self.write.removed:
+            raise SourceNotAppendOnly(
+                f"`{name}` gives only its new rows, but this deploy replaces rows in it."
+            )
+        files = {file.name: file for file in (*stored.rows.files, *self.write.added.files)}
+        return self.table.holding(files.values())
+
+
 @dataclass(frozen=True)
 class Pinned:
     """A definition, with the datasets that it touches as they all stood at one moment."""
@@ -31,6 +57,8 @@ class Pinned:
     definition: Definition
     sources: dict[str, Dataset]
     destination: Dataset | None
+    may_reshape: bool = False
+    foreseen: Mapping[str, "Foreseen"] = field(default_factory=dict)
 
     @classmethod
     def now(cls, session: Session, definition: Definition, cursors_of: int = 0) -> "Pinned":
@@ -43,19 +71,15 @@ class Pinned:
     def source_versions(self) -> dict[str, int]:
         return {name: dataset.version for name, dataset in self.sources.items()}
 
-    @property
-    def versions(self) -> list[Version]:
-        """The destination's, then each source's."""
-        return [version_of(dataset) for dataset in (self.destination, *self.sources.values())]
-
     def run_values(self, given: Values) -> dict[str, Value]:
         return spelled_as_partitions(self.definition, self.sources, given)
 
     def whole_sources(self, workspace: Workspace) -> dict[str, Table]:
-        return {
-            source.table_name: workspace.table(self.sources[source.dataset])
-            for source in self.definition.sources
+        tables = {
+            name: self.foreseen[name].table if name in self.foreseen else workspace.table(dataset)
+            for name, dataset in self.sources.items()
         }
+        return {source.table_name: tables[source.dataset] for source in self.definition.sources}
 
     def job(
         self, workspace: Workspace, given: Values, rebuild: bool = False
@@ -74,7 +98,8 @@ class Pinned:
                             session, self.cursors_of, source, dataset, tables[name], values, rebuild
                         )
                     )
-                tables[name] = unread[-1].rows
+                coming = self.foreseen.get(dataset.name)
+                tables[name] = coming.unread(name, unread[-1]) if coming else unread[-1].rows
         predicate = destination.predicate
         job = Job(
             program=Program.over(tables, compile_stages(definition, values)),
@@ -91,5 +116,6 @@ class Pinned:
             current=workspace.snapshots.table(self.destination) if self.destination else None,
             rebuild=rebuild,
             starts_cursors=bool(unread) and all(each.is_everything for each in unread),
+            may_reshape=self.may_reshape,
         )
         return job, [cursor for each in unread for cursor in each.cursors]

@@ -75,6 +75,8 @@ def hand_over(transaction: Transaction, pipeline_id: int) -> None:
 def end_run(
     transaction: Transaction, run: Run, state: RunState, error: Problem | None = None
 ) -> None:
+    if run.first_run and state != RunState.COMPLETED:  # other first runs may be waiting for it
+        transaction.announce(Topic.RUN_QUEUED, 0)
     run.state, run.finished_at, run.first_run = state, now(), None
     run.error = error.model_dump(exclude_none=True) if error else None
     transaction.announce(Topic.RUN_ENDED, run.id)
@@ -83,6 +85,12 @@ def end_run(
 
 def runs_in(transaction: Transaction, pipeline_id: int, *states: RunState) -> list[Run]:
     return list(transaction.exec(_IN_STATES, params={"pipeline": pipeline_id, "states": states}))
+
+
+def requeue(transaction: Transaction, run: Run) -> None:
+    """The attempt under way can no longer commit."""
+    run.state, run.started_at = RunState.QUEUED, None
+    transaction.announce(Topic.RUN_QUEUED, run.pipeline_id)
 
 
 def cancel(transaction: Transaction, runs: Iterable[Run], reason: str) -> None:

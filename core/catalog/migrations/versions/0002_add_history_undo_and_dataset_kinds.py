@@ -17,9 +17,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("run_id", "awaited_id", name=op.f("pk_runwait")),
     )
     op.add_column("auditentry", sa.Column("proposed_by", sa.String(), nullable=True))
-    op.add_column("auditentry", sa.Column("details", sa.JSON(none_as_null=True), nullable=True))
     op.add_column("auditentry", sa.Column("reversal", sa.JSON(none_as_null=True), nullable=True))
-    op.add_column("auditentry", sa.Column("undone_by", sa.Integer(), nullable=True))
 
     op.add_column(
         "dataset", sa.Column("kind", sa.String(), server_default="materialized", nullable=False)

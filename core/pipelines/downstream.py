@@ -1,0 +1,119 @@
+"""What depends on the datasets that a change writes, and which of it would stop working."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from core.datasets.lookup import find_dataset, layout_of
+from core.datasets.schema import fit
+from core.datasets.store import partition_columns
+from core.datasets.table import Table, Write
+from core.errors import Problem, Refusal, listed
+from core.operations.plan import Breakage
+from core.pipelines.checks import check_result
+from core.pipelines.cursors import SourceNotAppendOnly
+from core.pipelines.definition import Definition
+from core.pipelines.dry_run import bind_destination
+from core.pipelines.graph import edges, names_after, reachable, upstream_first
+from core.pipelines.lookup import deployed_definition, last_run_values, require_pipeline
+from core.pipelines.program import Program, compile_stages
+from core.pipelines.rules import UnsatisfiedRunContext, require_destination
+from core.pipelines.triggers import unsupplied
+from core.sql.columns import typed
+from core.sql.errors import Cancelled
+from core.sql.placeholders import Values
+from core.sql.templates import condition_with
+from core.workspace import Workspace
+
+
+class Downstream(NamedTuple):
+    names: list[str]
+    breaks: list[Breakage]
+
+    @property
+    def warnings(self) -> list[Problem]:
+        if not self.breaks:
+            return []
+        message = f"This breaks {listed(each.pipeline for each in self.breaks)} downstream."
+        hint = "`deploy_changes` can change several pipelines in one step."
+        return [Problem(code="BREAKS_DOWNSTREAM", message=message, hint=hint)]
+
+
+def look_downstream(
+    workspace: Workspace,
+    writes: Mapping[str, Write | None],
+    changed: Mapping[str, Definition | None] | None = None,
+) -> Downstream:
+    """`writes` is by dataset, with None for one that stays as it is. `changed` is the pipelines
+    that the change itself deploys, which are not judged again."""
+    changed = changed or {}
+    with workspace.catalog.read() as session:
+        graph = edges(session, changed)
+        after = reachable(graph, *writes)
+        producers = {edge.destination: edge.pipeline for edge in after}
+        readers: list[tuple[Definition, Values]] = []
+        for name in upstream_first(after, producers):
+            pipeline = None if name in changed else require_pipeline(session, name)
+            if pipeline and (definition := deployed_definition(session, pipeline)):
+                readers.append((definition, last_run_values(session, pipeline)))
+        before = {
+            name: layout_of(dataset)
+            for definition, _ in readers
+            for name in (*definition.datasets, require_destination(definition).dataset)
+            if (dataset := find_dataset(session, name))
+        }
+    made = {name: write for name, write in writes.items() if write}
+    layouts = before | {name: write.added.holding([]) for name, write in made.items()}
+    breaks = []
+    for definition, values in readers:
+        read = definition.datasets
+        outcome: Table | Refusal | None = _cut_off(definition, made)
+        if not outcome and any(layouts.get(each) != before.get(each) for each in read):
+            # One that does not bind today either is not broken by this change.
+            today = before.keys() >= set(read) and _bind(workspace, definition, values, before)
+            if isinstance(today, Table):
+                outcome = _bind(workspace, definition, values, layouts)
+        if isinstance(outcome, Refusal):
+            breaks.append(Breakage(pipeline=definition.name, reason=outcome.problem))
+        elif outcome:
+            layouts[require_destination(definition).dataset] = outcome
+    own = {*changed, *writes}
+    return Downstream([name for name in names_after(graph, *writes) if name not in own], breaks)
+
+
+def _cut_off(definition: Definition, writes: Mapping[str, Write]) -> Refusal | None:
+    """Why a pipeline could no longer follow its sources, whatever its SQL."""
+    for source in (each for each in definition.sources if each.dataset in writes):
+        name, write = source.dataset, writes[source.dataset]
+        if source.only_new_rows and write.removed:
+            return SourceNotAppendOnly(
+                f"It reads only the new rows of `{name}`, in which rows are replaced.",
+                hint="A person can start a run with `rebuild` afterwards.",
+            )
+        lost = unsupplied(definition, source, write.added.partition_by)
+        if lost and source.trigger_on_update:
+            return UnsatisfiedRunContext(f"`{name}` no longer supplies {listed(lost)}.")
+    return None
+
+
+def _bind(
+    workspace: Workspace, definition: Definition, values: Values, layouts: Mapping[str, Table]
+) -> Table | Refusal:
+    """The layout that a run would leave, or why it would fail. No row is read."""
+    store, destination = workspace.store, require_destination(definition)
+    current = layouts.get(destination.dataset)
+    try:
+        sources = {each.table_name: layouts[each.dataset] for each in definition.sources}
+        program = Program.over(sources, compile_stages(definition, values))
+        predicate = condition_with(destination.predicate, values) if destination.predicate else None
+        with workspace.interactive.connection() as connection:
+            columns = typed(program.open(connection, store), current.columns if current else ())
+            keys = partition_columns(columns, destination.partition_by)
+            own = Table(columns, tuple(key.name for key in keys))
+            bind_destination(connection, store, destination, predicate, own)
+            row_checks = [check for check in definition.checks if check.type != "row_count"]
+            check_result(connection, store, row_checks, own, values)
+        return fit(own, current, destination.on_schema_change)
+    except Cancelled:
+        raise
+    except Refusal as refusal:
+        return refusal

@@ -1,0 +1,1 @@
+"""Undoing a change, and the audit log that it is found in."""
