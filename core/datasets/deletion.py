@@ -1,16 +1,15 @@
 """Deleting datasets."""
 
-from core.alerts.log import AlertKind, close_alert
 from core.catalog.database import Transaction
-from core.catalog.tables import now
 from core.datasets.lookup import (
     require_dataset,
 )
+from core.datasets.trash import remove
 from core.errors import counted
 from core.names import Named
 from core.operations.basis import on_data
 from core.operations.definition import Context, change
-from core.operations.plan import SAMPLE_ROWS, Done, Effect, Plan, Preview
+from core.operations.plan import SAMPLE_ROWS, Done, Effect, Plan, Preview, Touched
 from core.pipelines.graph import require_unused
 from core.sql.results import fetch
 
@@ -19,11 +18,11 @@ class DeleteDataset(Effect, frozen=True):
     name: str
 
     def apply(self, transaction: Transaction) -> Done:
-        require_unused(transaction, self.name)
-        dataset = require_dataset(transaction, self.name)
-        dataset.deleted_at, dataset.update_due_at = now(), None
-        close_alert(transaction, AlertKind.OVERDUE, self.name)
+        remove(transaction, require_dataset(transaction, self.name))
         return Done()
+
+    def touches(self) -> Touched:
+        return Touched(datasets=[self.name])
 
 
 @change(chat=True, agents=False)

@@ -7,7 +7,7 @@ from sqlalchemy import bindparam
 from sqlmodel import Session, col, or_, select
 
 from core.catalog.database import Catalog, find_named
-from core.catalog.tables import Dataset, DatasetFile
+from core.catalog.tables import Dataset, DatasetFile, DatasetVersion
 from core.datasets.table import DataFile, Table, Write
 from core.errors import Refusal, did_you_mean
 from core.events import Event
@@ -26,6 +26,12 @@ _ADDED_BETWEEN = _FILES.where(
 ).order_by(col(DatasetFile.added_in), col(DatasetFile.id))
 _REMOVED_BETWEEN = _FILES.where(
     col(DatasetFile.removed_in).between(bindparam("after") + 1, bindparam("version"))
+)
+_WRITE_AFTER = (
+    select(DatasetVersion.number)
+    .where(DatasetVersion.dataset_id == bindparam("dataset"), DatasetVersion.action != "compact")
+    .where(DatasetVersion.number > bindparam("after"))
+    .limit(1)
 )
 
 
@@ -63,6 +69,15 @@ def live_files(session: Session, dataset: Dataset) -> tuple[DataFile, ...]:
 
 def live_partitions(session: Session, dataset: Dataset) -> list[str]:
     return list(session.exec(_LIVE_PARTITIONS, params={"dataset": dataset.id}))
+
+
+def rows_unchanged_since(session: Session, dataset: Dataset, version: int) -> bool:
+    """Whether only compactions came after that version. Its files may have been replaced."""
+    if version == dataset.version:
+        return True
+    if not dataset.oldest_version - 1 <= version < dataset.version:
+        return False
+    return not session.exec(_WRITE_AFTER, params={"dataset": dataset.id, "after": version}).first()
 
 
 @dataclass(frozen=True, eq=False)

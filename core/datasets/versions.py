@@ -11,6 +11,7 @@ from core.catalog.tables import Dataset, DatasetFile, DatasetVersion, now
 from core.datasets.lookup import Published
 from core.datasets.table import Write
 from core.events import Topic
+from core.operations.basis import Stale
 
 _ADD_VERSION = insert(DatasetVersion)
 _ADD_FILE = insert(DatasetFile)
@@ -77,7 +78,12 @@ def publish(
     connection.execute(_ADD_VERSION, version)
     if write.removed:
         removals = [{"file": file.name, "version": dataset.version} for file in write.removed]
-        connection.execute(_REMOVE_FILE, removals)
+        if connection.execute(_REMOVE_FILE, removals).rowcount != len(removals):
+            # The rows are in another file by now, where they would stay beside their replacements.
+            raise Stale(
+                f"`{dataset.name}` was rewritten in the meantime. Nothing was changed.",
+                hint="Try again.",
+            )
     if write.added.files:
         additions = [
             {
