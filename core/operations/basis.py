@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from sqlmodel import Session
 
 from core.catalog.tables import Dataset, Pipeline
-from core.datasets.lookup import find_dataset
+from core.datasets.lookup import find_dataset, rows_unchanged_since
 from core.errors import Refusal
 from core.pipelines.lookup import find_pipeline
 
@@ -54,6 +54,10 @@ def _what_moved(session: Session, relied: Reliance) -> str | None:
             current, cause = on_pipeline(pipeline), pipeline.last_change
     elif dataset := find_dataset(session, relied.name):
         current = on_schema(dataset) if relied.on == "schema" else on_data(dataset)
+        if (relied.on, relied.id) == ("data", dataset.id) and rows_unchanged_since(
+            session, dataset, relied.revision or 0
+        ):
+            return None
         part = (
             "changed its columns" if relied.on == "schema" else f"wrote version {dataset.version}"
         )

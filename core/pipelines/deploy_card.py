@@ -40,7 +40,9 @@ def card_of(draft: Draft, rehearsed: Rehearsed | None) -> Preview:
     )
 
 
-def whole_card(summary: str | None, parts: Sequence[Preview], downstream: Downstream) -> Preview:
+def whole_card(
+    summary: str | None, parts: Sequence[Preview], downstream: Downstream | None
+) -> Preview:
     """One part is the card itself. Several stand under their sums and all their warnings."""
     card = parts[0]
     if len(parts) > 1:
@@ -56,14 +58,11 @@ def whole_card(summary: str | None, parts: Sequence[Preview], downstream: Downst
             rows_removed=sum(part.rows_removed or 0 for part in parts),
             parts=[part.model_copy(update={"warnings": []}) for part in parts],
         )
-    return card.model_copy(
-        update={
-            "summary": summary or card.summary,
-            "warnings": [*card.warnings, *downstream.warnings],
-            "downstream": downstream.names,
-            "breaks": downstream.breaks,
-        }
-    )
+    if downstream:
+        warnings = [*card.warnings, *downstream.warnings]
+        found = {"warnings": warnings, "downstream": downstream.names, "breaks": downstream.breaks}
+        card = card.model_copy(update=found)
+    return card.model_copy(update={"summary": summary or card.summary})
 
 
 def outdated_after(rehearsed: Rehearsed) -> int:

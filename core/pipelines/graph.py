@@ -75,7 +75,7 @@ def is_planned(session: Session, dataset: str) -> bool:
     return bool(session.exec(_WORKING.where(PipelineVersion.destination == dataset)).first())
 
 
-def require_unused(session: Session, dataset: str) -> None:
+def users_of(session: Session, dataset: str) -> set[str]:
     users = {edge.pipeline for edge in edges(session) if edge.source == dataset}
     users |= {
         name
@@ -84,7 +84,11 @@ def require_unused(session: Session, dataset: str) -> None:
     }
     if producer := producer_of(session, dataset):
         users.add(producer)
-    if users:
+    return users
+
+
+def require_unused(session: Session, dataset: str) -> None:
+    if users := users_of(session, dataset):
         raise DatasetInUse(
             f"`{dataset}` is used by {listed(sorted(users))}.",
             hint="Delete those pipelines, or take the dataset out of them, first.",

@@ -1,0 +1,167 @@
+"""Planning an undo. It never discards later work: the data then stays, and can be rebuilt."""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+from sqlmodel import Session
+
+from core.catalog.tables import AuditEntry
+from core.errors import Problem, Refusal
+from core.names import Strict
+from core.operations.basis import Reliance, on_data, on_pipeline
+from core.operations.definition import Context, change
+from core.operations.plan import Alternative, Plan, Preview
+from core.pipelines.deploy import plan_deploys
+from core.pipelines.deploy_card import whole_card
+from core.pipelines.downstream import look_downstream
+from core.pipelines.lookup import last_run_values
+from core.pipelines.rehearsal import Draft, Rehearsal
+from core.pipelines.rules import check_places_in_graph
+from core.runs.operations import Id
+from core.undo.data import Restoring, built_upon, require_unread_rows_kept, restoring
+from core.undo.definitions import CannotUndo, Reverting, reverting
+from core.undo.effect import Undo
+from core.undo.later_work import Aftermath
+from core.undo.standing import Reversal
+
+
+class ChangeNotFound(Refusal):
+    """The audit log has no change with that id."""
+
+    status = 404
+
+
+class UndoRequest(Strict):
+    change_id: Id = Field(description="From the card's decision, or from list_audit_log.")
+    rebuild: bool = Field(False, description="If the data cannot go back, compute it again.")
+
+
+@change(chat=True, agents=False)
+def undo(context: Context, arguments: UndoRequest) -> Plan[Undo]:
+    """Bring back the definitions and the data from before a change. If the data was written
+    since, only the definitions go back."""
+    with context.workspace.catalog.read() as session:
+        entry, reversal = _find_change(session, arguments.change_id)
+        pipelines = [
+            reverting(session, name, before, reversal.after.pipelines[name])
+            for name, before in reversal.before.pipelines.items()
+        ]
+        deployed = {each.undo.name: each.then.deployed for each in pipelines}
+        check_places_in_graph(session, deployed)
+        aftermath = Aftermath(session, reversal, entry.at)
+        obstacle = aftermath.later_work()
+        datasets = [] if obstacle else restoring(session, reversal)
+        for name in (each.undo.name for each in datasets if each.undo.delete):
+            obstacle = obstacle or built_upon(session, name, pipelines)
+        if not any(each.changes_anything for each in pipelines) and (obstacle or not datasets):
+            raise CannotUndo(
+                obstacle or "Everything is already as it was before that change.",
+                hint="`restore_version` brings back any version that is kept." if obstacle else None,
+            )
+        if obstacle:
+            drafts = _drafts(session, pipelines)
+            rebuilds = arguments.rebuild and drafts
+            rehearsal = Rehearsal(session, drafts, may_reshape=True) if rebuilds else None
+        else:
+            effect, basis = _with_data(session, reversal, aftermath, pipelines, datasets)
+    summary = f"Undo change {entry.id}: {entry.summary}"
+    if obstacle:
+        offer = Alternative(label="Rebuild too", arguments={"change_id": entry.id, "rebuild": True})
+        offers = [offer] if drafts and not rehearsal else []
+        return _plan_without_data(context, summary, pipelines, obstacle, rehearsal, offers)
+    writes = {each.undo.name: each.write for each in datasets}
+    parts = [
+        *(each.card for each in pipelines if each.changes_anything),
+        *(each.card(context) for each in datasets),
+    ]
+    card = whole_card(summary, _merged(parts), look_downstream(context.workspace, writes, deployed))
+    destructive = any(each.undo.delete for each in (*pipelines, *datasets))
+    return Plan[Undo](
+        preview=card.model_copy(update={"destructive": destructive}), basis=basis, effect=effect
+    )
+
+
+def _find_change(session: Session, change_id: int) -> tuple[AuditEntry, Reversal]:
+    if not (entry := session.get(AuditEntry, change_id)):
+        raise ChangeNotFound(f"There is no change {change_id}.")
+    if not entry.reversal:
+        raise CannotUndo(f"Change {change_id} ({entry.summary}) has no undo.")
+    return entry, Reversal.model_validate(entry.reversal)
+
+
+def _with_data(
+    session: Session,
+    reversal: Reversal,
+    aftermath: Aftermath,
+    pipelines: Sequence[Reverting],
+    datasets: Sequence[Restoring],
+) -> tuple[Undo, list[Reliance]]:
+    undos, wrote = [], bool(reversal.before.datasets)
+    for each in pipelines:
+        undos.append(each.undo)
+        if (before := reversal.before.pipelines[each.undo.name]) and (wrote or each.undo.revive):
+            require_unread_rows_kept(session, before)
+            undos[-1] = each.undo.model_copy(update={"cursors": before.cursors})
+    cancelled = [run.id for run in aftermath.unfinished_runs()] if wrote else []
+    basis = [
+        *map(_reliance, pipelines),
+        *(aftermath.reliance(name) for name in reversal.before.datasets),
+        # A write to a source could join a queued run, and be cancelled with it.
+        *(map(on_data, aftermath.sources()) if cancelled else ()),
+    ]
+    restores = [each.undo for each in datasets]
+    return Undo(pipelines=undos, datasets=restores, cancelled_runs=cancelled), basis
+
+
+def _drafts(session: Session, pipelines: Sequence[Reverting]) -> list[Draft]:
+    """A pipeline that only ever adds rows cannot compute its earlier ones again."""
+    return [
+        Draft(
+            earlier,
+            last_run_values(session, each.pipeline),
+            each.pipeline,
+            each.now.deployed,
+            rebuild=earlier.destination is not None and earlier.destination.mode == "append",
+        )
+        for each in pipelines
+        if each.undo.redeploy and (earlier := each.then.deployed) and not earlier.accumulates
+    ]
+
+
+def _plan_without_data(
+    context: Context,
+    summary: str,
+    pipelines: Sequence[Reverting],
+    obstacle: str,
+    rehearsal: Rehearsal | None,
+    offers: list[Alternative],
+) -> Plan[Undo]:
+    parts = {each.undo.name: each.card for each in pipelines if each.changes_anything}
+    basis, steps = list(map(_reliance, pipelines)), []
+    message = f"The data stays as it is, so that nothing later is lost: {obstacle}"
+    warnings = [Problem(code="DATA_NOT_RESTORED", message=message)]
+    card = whole_card(summary, _merged(list(parts.values())), None)
+    if rehearsal:
+        rebuilt, steps, relied = plan_deploys(context, rehearsal)
+        others = [part for name, part in parts.items() if name not in {s.name for s in steps}]
+        card = whole_card(summary, [rebuilt, *others], None)
+        basis, warnings = basis + relied, []
+    card = card.model_copy(update={"warnings": warnings + card.warnings, "alternatives": offers})
+    effect = Undo(pipelines=[each.undo for each in pipelines], keeps_data=True, rebuilds=steps)
+    return Plan[Undo](preview=card, basis=basis, effect=effect)
+
+
+def _merged(parts: list[Preview]) -> list[Preview]:
+    """One pipeline and its destination read best as one card."""
+    if len(parts) != 2 or parts[0].rows_added is not None or parts[1].rows_added is None:
+        return parts
+    pipeline, dataset = parts
+    definitions = pipeline.model_dump(include={"definition", "previous_definition"})
+    said = pipeline.consequences + dataset.consequences
+    return [dataset.model_copy(update={**definitions, "consequences": said})]
+
+
+def _reliance(each: Reverting) -> Reliance:
+    if each.undo.revive:
+        return Reliance(on="pipeline", name=each.undo.name)
+    return on_pipeline(each.pipeline)
