@@ -64,8 +64,14 @@ def list_audit_log(context: Context, arguments: AuditQuery) -> AuditLog:
 def _changed(reversal: Reversal) -> list[str]:
     before, after = reversal.before, reversal.after
     steps = [
-        *((f"Pipeline `{name}`", before.pipelines[name], now) for name, now in after.pipelines.items()),
-        *((f"Dataset `{name}`", before.datasets[name], now) for name, now in after.datasets.items()),
+        *(
+            (f"Pipeline `{name}`", before.pipelines[name], now)
+            for name, now in after.pipelines.items()
+        ),
+        *(
+            (f"Dataset `{name}`", before.datasets[name], now)
+            for name, now in after.datasets.items()
+        ),
     ]
     return [
         f"{subject}: {_words(old)} → {_words(new)}"

@@ -10,6 +10,7 @@ from core.datasets.difference import compare
 from core.datasets.history import VersionNotKept, table_at
 from core.datasets.lookup import find_dataset
 from core.datasets.table import Table, Write
+from core.datasets.trash import is_purged, require_free_name
 from core.errors import NameTaken, counted, listed
 from core.operations.definition import Context
 from core.operations.plan import Preview
@@ -38,7 +39,11 @@ class Restoring:
         elif self.undo.revive:
             said, added, removed = f"`{name}` comes back, with its {counted(rows, 'row')}.", rows, 0
         else:
-            said, added, removed = f"`{name}` gets back the rows of version {self.undo.version}.", 0, 0
+            said, added, removed = (
+                f"`{name}` gets back the rows of version {self.undo.version}.",
+                0,
+                0,
+            )
         if self.then and context.makes_card:
             with context.workspace.heavy.connection() as connection:
                 difference = compare(connection, context.workspace.store, self.now, self.then)
@@ -61,10 +66,9 @@ def restoring(session: Session, reversal: Reversal) -> list[Restoring]:
             if dataset:
                 found.append(Restoring(dataset, DatasetUndo(name=name, id=dataset.id, delete=True)))
         elif reversal.after.datasets[name] is None:
-            if dataset:
-                raise NameTaken(f"There is a dataset `{name}` again.")
-            deleted = session.get(Dataset, before.id)
-            if deleted is None or deleted.oldest_version > deleted.version > 0:
+            require_free_name(dataset)
+            deleted = session.get_one(Dataset, before.id)
+            if is_purged(deleted):
                 raise VersionNotKept(f"`{name}` was deleted too long ago to be brought back.")
             undo = DatasetUndo(name=name, id=deleted.id, version=deleted.version, revive=True)
             found.append(Restoring(deleted, undo))

@@ -109,7 +109,9 @@ def reverting(
         id=pipeline.id,
         working=old.working if resave else None,
         redeploy=redeploy,
-        deployed_version=pipeline.working_version + resave if is_working else before.deployed_version,
+        deployed_version=pipeline.working_version + resave
+        if is_working
+        else before.deployed_version,
         enabled=old.enabled if switch and now.enabled != old.enabled else None,
     )
     return Reverting(pipeline, undo, now, then)

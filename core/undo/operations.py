@@ -13,6 +13,7 @@ from core.operations.definition import Context, change
 from core.operations.plan import Alternative, Plan, Preview
 from core.pipelines.deploy import plan_deploys
 from core.pipelines.deploy_card import whole_card
+from core.pipelines.deploy_effects import Deploy
 from core.pipelines.downstream import look_downstream
 from core.pipelines.lookup import last_run_values
 from core.pipelines.rehearsal import Draft, Rehearsal
@@ -56,7 +57,9 @@ def undo(context: Context, arguments: UndoRequest) -> Plan[Undo]:
         if not any(each.changes_anything for each in pipelines) and (obstacle or not datasets):
             raise CannotUndo(
                 obstacle or "Everything is already as it was before that change.",
-                hint="`restore_version` brings back any version that is kept." if obstacle else None,
+                hint="`restore_version` brings back any version that is kept."
+                if obstacle
+                else None,
             )
         if obstacle:
             drafts = _drafts(session, pipelines)
@@ -75,7 +78,7 @@ def undo(context: Context, arguments: UndoRequest) -> Plan[Undo]:
         *(each.card(context) for each in datasets),
     ]
     card = whole_card(summary, _merged(parts), look_downstream(context.workspace, writes, deployed))
-    destructive = any(each.undo.delete for each in (*pipelines, *datasets))
+    destructive = any(each.delete for each in effect.pipelines) or any(each.delete for each in effect.datasets)
     return Plan[Undo](
         preview=card.model_copy(update={"destructive": destructive}), basis=basis, effect=effect
     )
@@ -124,7 +127,7 @@ def _drafts(session: Session, pipelines: Sequence[Reverting]) -> list[Draft]:
             rebuild=earlier.destination is not None and earlier.destination.mode == "append",
         )
         for each in pipelines
-        if each.undo.redeploy and (earlier := each.then.deployed) and not earlier.accumulates
+        if each.undo.redeploy and not each.undo.revive and (earlier := each.then.deployed) and not earlier.accumulates
     ]
 
 
@@ -137,7 +140,8 @@ def _plan_without_data(
     offers: list[Alternative],
 ) -> Plan[Undo]:
     parts = {each.undo.name: each.card for each in pipelines if each.changes_anything}
-    basis, steps = list(map(_reliance, pipelines)), []
+    basis = list(map(_reliance, pipelines))
+    steps: list[Deploy] = []
     message = f"The data stays as it is, so that nothing later is lost: {obstacle}"
     warnings = [Problem(code="DATA_NOT_RESTORED", message=message)]
     card = whole_card(summary, _merged(list(parts.values())), None)

@@ -1,0 +1,191 @@
+import pytest
+
+from tests.engine.cards import Card
+from tests.harness import ORDERS, pipeline, refused
+
+DAILY = {"predicate": "dt = '{{ run.dt }}'", "partition_by": ["dt"]}
+
+
+def warehouse(money="amount", extra=""):
+    """Marts come first, so that the order has to be worked out."""
+    return [
+        pipeline("total", f"SELECT sum({money}) AS {money} FROM by_day", ["by_day"]),
+        pipeline("by_day", f"SELECT dt, sum({money}) AS {money} FROM small JOIN days USING (dt) GROUP BY dt", ["small", "days"]),
+        pipeline("small", f"SELECT * FROM clean WHERE {money} < 10", ["clean"]),
+        pipeline("days", "SELECT DISTINCT dt FROM clean", ["clean"]),
+        pipeline("clean", f"SELECT id, dt, amount AS {money} FROM orders {extra}"),
+    ]  # fmt: skip
+
+
+@pytest.fixture(autouse=True)
+def orders(engine):
+    engine.upload("orders", ORDERS, partition_by="dt")
+
+
+def names(engine, kind):
+    return [each["name"] for each in engine.call(f"list_{kind}")[kind]]
+
+
+def states(engine):
+    engine.settle()
+    return [run["state"] for run in engine.call("list_runs", limit=100)["runs"]]
+
+
+def test_five_pipelines_take_one_card_and_one_commit(engine):
+    card = Card(engine, "deploy_changes", pipelines=warehouse())
+    assert (names(engine, "pipelines"), names(engine, "datasets")) == ([], ["orders"])
+    assert [part["rows_added"] for part in card.preview["parts"]] in ([4, 3, 3, 3, 1],)
+    assert card.preview["parts"][-1]["sample"]["rows"] == [["13.75"]]
+    with engine.paused():
+        result = card.confirm()
+        assert engine.rows("FROM total") == [["13.75"]]
+    assert len(result["run_ids"]) == 5
+    assert states(engine) == ["Completed"] * 5
+
+
+@pytest.mark.parametrize("how", ["at once", "source written", "not repeatable"])
+def test_a_column_is_renamed_through_all_with_no_failed_run(engine, how):
+    engine.call("deploy_changes", pipelines=warehouse())
+    extra = "WHERE random() < 2" if how == "not repeatable" else ""
+    card = Card(engine, "deploy_changes", pipelines=warehouse("net", extra))
+    assert card.preview["breaks"] == []
+    assert [(c["name"], bool(c["after"])) for c in card.preview["parts"][0]["difference"]["columns"]] == [("amount", False), ("net", True)]  # fmt: skip
+    with engine.paused():
+        if how == "source written":
+            engine.upload("orders", "id,dt,amount\n5,2026-10-04,2.00\n", mode="append")
+        card.confirm()
+    assert set(states(engine)) == {"Completed"}
+    assert engine.rows("SELECT net FROM total") == [["15.75" if how == "source written" else "13.75"]]
+
+
+def test_only_the_deploy_itself_may_change_the_columns(engine):
+    engine.call("deploy_changes", pipelines=[pipeline("copy", "FROM orders WHERE random() < 2")])
+    engine.settle()
+    engine.upload("orders", "id,dt\n1,2026-10-01\n", mode="replace")
+    engine.settle()
+    assert engine.runs("copy")[-1]["error"]["code"] == "SCHEMA_MISMATCH"
+
+
+def test_new_datasets_that_must_be_computed_again_are_computed_in_order(engine):
+    card = Card(engine, "deploy_changes", pipelines=warehouse())
+    engine.upload("orders", "id,dt,amount\n5,2026-10-04,2.00\n", mode="append")
+    with engine.paused():
+        card.confirm()
+    engine.restart()
+    assert states(engine) == ["Completed"] * 5
+    assert engine.rows("FROM total") == [["15.75"]]
+
+
+@pytest.mark.parametrize("ending", ["fails", "is cancelled"])
+def test_what_waits_for_a_run_that_does_not_complete_fails_too(engine, ending):
+    first = pipeline("a", "SELECT id, (amount * 10)::TINYINT AS n FROM orders")
+    card = Card(engine, "deploy_changes", pipelines=[first, pipeline("b", "FROM a", ["a"])])
+    engine.upload("orders", "id,dt,amount\n5,2026-10-04,900.00\n", mode="append")
+    with engine.paused():
+        one, two = card.confirm()["run_ids"]
+        if ending == "is cancelled":
+            engine.call("cancel_run", id=one)
+    assert engine.wait(two)["error"]["code"] == "UPSTREAM_RUN_FAILED"
+
+
+@pytest.mark.parametrize(
+    ("last", "code"),
+    [
+        (pipeline("z", "SELECT nothing FROM total", ["total"]), "INVALID_SQL"),
+        (pipeline("z", "FROM total", ["total"], checks=[{"type": "row_count", "min": 2}]), "CHECK_FAILED"),
+        (pipeline("z", "FROM small", ["small"], mode="upsert", keys=["nothing"]), "COLUMN_NOT_FOUND"),
+        (pipeline("z", "SELECT 1 AS k FROM small", ["small"], mode="upsert", keys=["k"]), "DUPLICATE_KEYS"),
+        (pipeline("z", "FROM total", ["total"], dataset="orders"), "PIPELINE_CYCLE"),
+        (pipeline("z", "FROM orders", dataset="total"), "DATASET_HAS_PRODUCER"),
+        (pipeline("z", "FROM nowhere", ["nowhere"]), "DATASET_NOT_FOUND"),
+        (pipeline("total", "FROM orders"), "INVALID_ARGUMENTS"),
+    ],
+)  # fmt: skip
+def test_one_bad_pipeline_refuses_all_and_leaves_nothing(engine, last, code):
+    files = engine.files()
+    with refused(code):
+        engine.call("deploy_changes", pipelines=[*warehouse(), last])
+    assert (names(engine, "pipelines"), engine.files()) == ([], files)
+
+
+def test_a_change_to_any_of_them_makes_the_card_stale(engine):
+    card = Card(engine, "deploy_changes", pipelines=warehouse())
+    engine.call("create_pipeline", **pipeline("days", "FROM orders"))
+    with refused("STALE", "`days` was created"):
+        card.confirm()
+    assert names(engine, "pipelines") == ["days"]
+
+
+def test_two_pipelines_can_trade_destinations(engine):
+    def pair(one, two):
+        return [pipeline("a", "SELECT 1 AS n", [], dataset=one), pipeline("b", "SELECT 2 AS n", [], dataset=two)]  # fmt: skip
+
+    engine.call("deploy_changes", pipelines=pair("x", "y"))
+    engine.call("deploy_changes", pipelines=pair("y", "x"))
+    assert (engine.rows("FROM x"), engine.rows("FROM y")) == ([[2]], [[1]])
+
+
+def test_the_same_definitions_again_change_nothing(engine):
+    engine.call("deploy_changes", pipelines=warehouse())
+    assert engine.call("deploy_changes", pipelines=warehouse())["run_ids"] == []
+    assert engine.call("get_pipeline", name="total")["working_version"] == 1
+
+
+def test_run_values_and_cursors_pass_through_a_chain(engine):
+    day = pipeline("day", "FROM orders WHERE dt = '{{ run.dt }}'", **DAILY)
+    log = pipeline("log", "SELECT id FROM day", [{"dataset": "day", "only_new_rows": True}], mode="append")  # fmt: skip
+    values = {"run": {"dt": "2026-10-01"}}
+    card = Card(engine, "deploy_changes", pipelines=[log, day], initial_run_context=values)
+    assert [part["rows_added"] for part in card.preview["parts"]] == [2, 2]
+    card.confirm()
+    engine.settle()
+    engine.upload("orders", "id,dt,amount\n5,2026-10-04,2.00\n", mode="append")
+    engine.settle()
+    assert engine.rows("FROM log ORDER BY id") == [[1], [2], [5]]
+
+
+def test_a_card_names_what_would_break_downstream_and_why(engine):
+    passing = pipeline("passing", "FROM clean", ["clean"], on_schema_change="replace")
+    later = pipeline("later", "SELECT amount FROM passing", ["passing"])
+    engine.call("deploy_changes", pipelines=[*warehouse(), passing, later])
+    card = Card(engine, "deploy_changes", pipelines=warehouse("net")[-1:])
+    assert set(card.preview["downstream"]) == {"small", "days", "by_day", "total", "passing", "later"}
+    reasons = {each["pipeline"]: each["reason"]["code"] for each in card.preview["breaks"]}
+    assert reasons == {"small": "INVALID_SQL", "later": "INVALID_SQL"}
+    assert "BREAKS_DOWNSTREAM" in card.warnings
+
+
+def test_a_new_column_breaks_what_copies_every_column(engine):
+    engine.call("deploy_changes", pipelines=warehouse())
+    wider = pipeline("clean", "SELECT id, dt, amount, 1 AS one FROM orders")
+    [broken] = Card(engine, "deploy_changes", pipelines=[wider]).preview["breaks"]
+    assert (broken["pipeline"], broken["reason"]["code"]) == ("small", "SCHEMA_MISMATCH")
+
+
+def test_a_wrong_formula_shows_in_the_totals_and_the_changed_rows(engine):
+    def priced(factor):
+        sql = f"SELECT id, (amount * if(id < 3, {factor}, 1))::DECIMAL(9, 3) AS revenue FROM orders"
+        return [pipeline("priced", sql, checks=[{"type": "unique", "columns": ["id"]}])]
+
+    engine.call("deploy_changes", pipelines=priced(1))
+    preview = Card(engine, "deploy_changes", pipelines=priced(1.1)).preview
+    difference = preview["difference"]
+    assert (preview["rows_added"], preview["rows_removed"], difference["rows_changed"]) == (2, 2, 2)
+    assert difference["totals"] == [
+        {"column": "revenue", "before": "23.750", "after": "25.300", "percent": 6.52632}
+    ]
+    assert sorted(difference["changed"]["rows"]) == [[1, "revenue", "10.000", "11.000"], [2, "revenue", "5.500", "6.050"]]  # fmt: skip
+    assert (difference["added"], difference["removed"]) == (None, None)
+    assert preview["checks_passed"] == ["unique(id)"]
+
+
+def test_totals_cover_the_rows_that_a_predicate_replaces(engine):
+    def day(factor):
+        sql = f"SELECT dt, amount * {factor} AS amount FROM orders WHERE dt = '{{{{ run.dt }}}}'"
+        return pipeline("day", sql, **DAILY)
+
+    engine.deploy(day(1), dt="2026-10-01")
+    engine.run("day", dt="2026-10-02")
+    values = {"run": {"dt": "2026-10-02"}}
+    card = Card(engine, "deploy_changes", pipelines=[day(2)], initial_run_context=values)
+    assert [each["percent"] for each in card.preview["difference"]["totals"]] == [100]
