@@ -133,6 +133,12 @@ COMMANDS = [
         r"(pipeline|dataset)\s+(\S+)",
         lambda _, kind, name: (f"delete_{kind}", {"name": name}),
     ),
+    SlashCommand(
+        "/undo CHANGE_ID", "Propose to undo a change", r"(\d+)", _plain("undo", "change_id")
+    ),
+    SlashCommand(
+        "/changes [TEXT]", "Show the audit log", r"(.*)", _plain("list_audit_log", "contains")
+    ),
     SlashCommand("/datasets", "List the datasets", r"(\S*)", _plain("list_datasets", "contains")),
     SlashCommand(
         "/describe NAME", "Show a dataset's columns", r"(\S+)", _plain("get_dataset", "name")

@@ -13,7 +13,7 @@ from core.pipelines.changes import Save
 from core.pipelines.lookup import require_pipeline
 from core.runs.job import FirstRun
 from core.runs.lifecycle import ReadyWrite, complete_at_once
-from core.runs.queue import enqueue
+from core.runs.queue import enqueue, hand_over
 from core.runs.waits import wait_for
 
 
@@ -117,6 +117,8 @@ def start_first_runs(
         if step.name in ready and step.ready and definition and not awaited:
             complete_at_once(transaction, run, pipeline, definition, step.ready.write)
             pipeline.may_reshape = False
+            if step.awaits:  # their writes may have queued more runs of this one
+                hand_over(transaction, pipeline.id)
         else:
             run.first_run = (step.first_run or FirstRun()).model_dump(mode="json")
             wait_for(transaction, run, awaited)

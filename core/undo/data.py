@@ -11,7 +11,7 @@ from core.datasets.history import VersionNotKept, table_at
 from core.datasets.lookup import find_dataset
 from core.datasets.table import Table, Write
 from core.datasets.trash import is_purged, require_free_name
-from core.errors import NameTaken, counted, listed
+from core.errors import counted, listed
 from core.operations.definition import Context
 from core.operations.plan import Preview
 from core.pipelines.graph import users_of

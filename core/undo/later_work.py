@@ -63,7 +63,7 @@ class Aftermath:
             return f"`{name}` has been deleted since."
         if dataset is None:
             return None
-        ours = after.version if after else 0
+        ours, has_run = after.version if after else 0, after != self._reversal.before.datasets[name]
         for version, run in self._session.exec(
             select(DatasetVersion, Run)
             .join(Run, col(Run.id) == DatasetVersion.run_id, isouter=True)
@@ -72,9 +72,10 @@ class Aftermath:
             .execution_options(yield_per=100)
         ):
             is_own = version.action == Action.COMPACT or (run and self._is_own(run))
-            if not is_own or version.number != ours + 1:
+            is_later_deploy = has_run and run and run.trigger == Trigger.SYSTEM
+            if not is_own or is_later_deploy or version.number != ours + 1:
                 break
-            ours = version.number
+            ours, has_run = version.number, has_run or run is not None
         if rows_unchanged_since(self._session, dataset, ours) or self._is_back_at(dataset, ours):
             return None
         return f"{dataset.updated_by} has written `{name}` since, up to version {dataset.version}."

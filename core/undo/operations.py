@@ -78,7 +78,9 @@ def undo(context: Context, arguments: UndoRequest) -> Plan[Undo]:
         *(each.card(context) for each in datasets),
     ]
     card = whole_card(summary, _merged(parts), look_downstream(context.workspace, writes, deployed))
-    destructive = any(each.delete for each in effect.pipelines) or any(each.delete for each in effect.datasets)
+    destructive = any(each.delete for each in effect.pipelines) or any(
+        each.delete for each in effect.datasets
+    )
     return Plan[Undo](
         preview=card.model_copy(update={"destructive": destructive}), basis=basis, effect=effect
     )
@@ -127,7 +129,10 @@ def _drafts(session: Session, pipelines: Sequence[Reverting]) -> list[Draft]:
             rebuild=earlier.destination is not None and earlier.destination.mode == "append",
         )
         for each in pipelines
-        if each.undo.redeploy and not each.undo.revive and (earlier := each.then.deployed) and not earlier.accumulates
+        if each.undo.redeploy
+        and not each.undo.revive
+        and (earlier := each.then.deployed)
+        and not earlier.accumulates
     ]
 
 

@@ -55,7 +55,9 @@ def test_a_column_is_renamed_through_all_with_no_failed_run(engine, how):
             engine.upload("orders", "id,dt,amount\n5,2026-10-04,2.00\n", mode="append")
         card.confirm()
     assert set(states(engine)) == {"Completed"}
-    assert engine.rows("SELECT net FROM total") == [["15.75" if how == "source written" else "13.75"]]
+    assert engine.rows("SELECT net FROM total") == [
+        ["15.75" if how == "source written" else "13.75"]
+    ]
 
 
 def test_only_the_deploy_itself_may_change_the_columns(engine):
@@ -149,7 +151,14 @@ def test_a_card_names_what_would_break_downstream_and_why(engine):
     later = pipeline("later", "SELECT amount FROM passing", ["passing"])
     engine.call("deploy_changes", pipelines=[*warehouse(), passing, later])
     card = Card(engine, "deploy_changes", pipelines=warehouse("net")[-1:])
-    assert set(card.preview["downstream"]) == {"small", "days", "by_day", "total", "passing", "later"}
+    assert set(card.preview["downstream"]) == {
+        "small",
+        "days",
+        "by_day",
+        "total",
+        "passing",
+        "later",
+    }
     reasons = {each["pipeline"]: each["reason"]["code"] for each in card.preview["breaks"]}
     assert reasons == {"small": "INVALID_SQL", "later": "INVALID_SQL"}
     assert "BREAKS_DOWNSTREAM" in card.warnings

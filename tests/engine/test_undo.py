@@ -44,7 +44,9 @@ def everything(engine):
         seen["dataset", name] = (found["columns"], found["rows"])
     for name in (each["name"] for each in engine.call("list_pipelines")["pipelines"]):
         found = engine.call("get_pipeline", name=name)
-        seen["pipeline", name] = [found[key] for key in ("working", "deployed", "enabled", "produces")]
+        seen["pipeline", name] = [
+            found[key] for key in ("working", "deployed", "enabled", "produces")
+        ]
     return seen
 
 
