@@ -28,6 +28,8 @@ def find_operation(operations: dict[str, Operation], name: str) -> Operation:
     return operations[name]
 
 
+_MODULES = (each.name for each in pkgutil.walk_packages(core.__path__, "core."))
+# App types define none, and their libraries are for the process that runs them.
 ENGINE_OPERATIONS = operations_in(
-    *(importlib.import_module(each.name) for each in pkgutil.walk_packages(core.__path__, "core."))
+    *(importlib.import_module(name) for name in _MODULES if not name.startswith("core.apps.types."))
 )
