@@ -13,6 +13,8 @@ from core.alerts.overdue import flag_overdue
 from core.catalog.database import Catalog
 from core.datasets.delta import publishing_delta
 from core.datasets.lookup import Snapshots
+from core.datasets.registered.files import RegisteredFiles
+from core.datasets.registered.reading import FileReader
 from core.datasets.store import Store
 from core.datasets.upkeep import keeping_tidy
 from core.errors import Refusal
@@ -42,7 +44,7 @@ class CatalogMissing(Refusal):
 @contextmanager
 def open_workspace(settings: EngineSettings) -> Iterator[Workspace]:
     """The workspace with nothing running in it."""
-    root = settings.data.expanduser().resolve()
+    root = settings.data_folder
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
     files, scratch = root / "parquet", root / ".sluicegate-scratch"
     with ExitStack() as stack:
@@ -57,6 +59,12 @@ def open_workspace(settings: EngineSettings) -> Iterator[Workspace]:
         for folder in (files, scratch):
             folder.mkdir(mode=0o700, exist_ok=True)
         memory = settings.memory_mb * 10**6 if settings.memory_mb else machine_memory_bytes()
+        # DuckDB can be denied no part of a folder, so it gets none that holds the catalog.
+        outside = [
+            each
+            for each in settings.readable_folders
+            if not (root.is_relative_to(each) or each.is_relative_to(root))
+        ]
 
         def pool(size: int, share: float, seconds: float) -> Pool:
             each = int(memory * share / size)
@@ -64,7 +72,7 @@ def open_workspace(settings: EngineSettings) -> Iterator[Workspace]:
                 size=size,
                 memory_bytes=each,
                 seconds=seconds,
-                folders=[files, scratch, *settings.readable_folders],
+                folders=[files, scratch, *outside],
                 spill=scratch,
             )
             return stack.enter_context(closing(opened))
@@ -73,6 +81,8 @@ def open_workspace(settings: EngineSettings) -> Iterator[Workspace]:
         catalog = stack.enter_context(closing(Catalog(root / "catalog.db", events)))
         snapshots = Snapshots(catalog)
         stack.enter_context(events.listening(snapshots.notice))
+        # One more than the runs can take, so that an upload or a dry run gets its turn.
+        heavy = pool(settings.parallel_runs + 1, 1 - _INTERACTIVE_SHARE, settings.run_seconds)
         yield Workspace(
             settings=settings,
             events=events,
@@ -80,9 +90,9 @@ def open_workspace(settings: EngineSettings) -> Iterator[Workspace]:
             vault=Vault(root / "secret.key"),
             store=Store(files, scratch),
             snapshots=snapshots,
+            registered=RegisteredFiles(settings, heavy, FileReader(settings, scratch, outside)),
             interactive=pool(_INTERACTIVE_SLOTS, _INTERACTIVE_SHARE, settings.query_seconds),
-            # One more than the runs can take, so that an upload or a dry run gets its turn.
-            heavy=pool(settings.parallel_runs + 1, 1 - _INTERACTIVE_SHARE, settings.run_seconds),
+            heavy=heavy,
         )
 
 

@@ -35,6 +35,10 @@ class EngineSettings(BaseSettings):
     )
 
     @property
+    def data_folder(self) -> Path:
+        return self.data.expanduser().resolve()
+
+    @property
     def readable_folders(self) -> list[Path]:
         named = (each.strip() for each in self.allowed_folders.split(","))
         return [Path(each).expanduser().resolve() for each in named if each]

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from core.catalog.database import Catalog
-from core.catalog.tables import Dataset
+from core.catalog.tables import Dataset, DatasetKind
 from core.datasets.lookup import Snapshots
+from core.datasets.registered.files import RegisteredFiles
 from core.datasets.store import Store
 from core.datasets.table import Table
 from core.events import Events
@@ -21,9 +22,12 @@ class Workspace:
     vault: Vault
     store: Store
     snapshots: Snapshots
+    registered: RegisteredFiles
     interactive: Pool  # queries and previews, which heavy work never crowds out
     heavy: Pool  # runs, dry runs and uploads
 
     def table(self, dataset: Dataset) -> Table:
         """What a reader of the dataset sees now. Call it before taking a connection."""
+        if dataset.kind == DatasetKind.REGISTERED:
+            return self.registered.table(dataset)
         return self.snapshots.table(dataset)

@@ -1,16 +1,15 @@
-"""Listing and describing datasets."""
+"""Listing datasets, and what the catalog says of one."""
 
 from datetime import datetime
-from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from core.catalog.tables import Dataset
-from core.datasets.lookup import (
-    ALL_DATASETS,
-    require_dataset,
-)
+from core.catalog.tables import Dataset, DatasetKind
+from core.datasets.describing import Tier, column_descriptions
+from core.datasets.lookup import ALL_DATASETS, require_dataset
+from core.datasets.registered.paths import Location
 from core.datasets.table import parse_values
+from core.errors import Refusal
 from core.events import Event, Topic
 from core.names import Named, Strict
 from core.operations.definition import Context, read
@@ -20,12 +19,16 @@ from core.sql.placeholders import Value
 from core.timetable import Timetable
 
 _PARTITIONS_SHOWN = 5
+_LISTED_IN_CHAT = 30
+_LISTED_CHARACTERS = 120
+_LISTED_COLUMNS = 5
 
 
 class DatasetSummary(BaseModel):
     name: str
-    kind: Literal["materialized"] = "materialized"
+    kind: DatasetKind
     tier: str
+    description: str
     version: int
     rows: int
     partition_by: list[str]
@@ -34,50 +37,105 @@ class DatasetSummary(BaseModel):
 
 
 class DatasetDetails(DatasetSummary):
-    columns: list[Column]
+    restricted: bool
+    published_as_delta: bool
+    oldest_version: int
     partitions: int
     last_partitions: list[dict[str, Value]]
     producer: str | None
     updated_by: str
     update_by: Timetable | None
+    path: str | None = Field(None, description="Where a registered dataset's files are.")
+    read_error: str | None = Field(None, description="The code with which reading them fails.")
+    columns: list[Column]
+    column_descriptions: dict[str, str]
 
 
 class Search(Strict):
     contains: str = Field("", description="Only names that hold this text.")
 
 
+class DatasetSearch(Strict):
+    contains: str = Field(
+        "", max_length=500, description="Words to find in names, descriptions and columns."
+    )
+    tier: Tier | None = None
+    limit: int | None = Field(None, ge=1)
+
+
+class ListedDataset(DatasetSummary):
+    matching_columns: list[str]
+
+
 class DatasetList(BaseModel):
-    datasets: list[DatasetSummary]
+    total: int = Field(description="How many match, whatever the limit.")
+    datasets: list[ListedDataset]
 
 
 @read(chat=True, agents=True)
-def list_datasets(context: Context, arguments: Search) -> DatasetList:
-    """List the datasets."""
+def list_datasets(context: Context, arguments: DatasetSearch) -> DatasetList:
+    """List or search the datasets, best match first."""
     with context.workspace.catalog.read() as session:
-        found = session.exec(ALL_DATASETS.order_by(Dataset.name)).all()
+        datasets = session.exec(ALL_DATASETS.order_by(Dataset.name)).all()
+    words = arguments.contains.casefold().split()
+    ranked = [
+        (rank, dataset)
+        for dataset in datasets
+        if arguments.tier in (None, dataset.tier) and (rank := _rank(dataset, words)) is not None
+    ]
+    ranked.sort(key=lambda each: each[0])
+    limit = arguments.limit or (_LISTED_IN_CHAT if context.makes_card else None)
     return DatasetList(
-        datasets=[
-            DatasetSummary.model_validate(dataset, from_attributes=True)
-            for dataset in found
-            if arguments.contains.lower() in dataset.name
-        ]
+        total=len(ranked), datasets=[_listed(dataset, words) for _, dataset in ranked[:limit]]
+    )
+
+
+def _rank(dataset: Dataset, words: list[str]) -> int | None:
+    """Lower is better. None unless every word is found somewhere."""
+    if not words or words == [dataset.name]:
+        return -1
+    places = [dataset.name, dataset.description.casefold(), " ".join(_said(dataset).values())]
+    found = [[word in place for place in places] for word in words]
+    return sum(each.index(True) for each in found) if all(map(any, found)) else None
+
+
+def _said(dataset: Dataset) -> dict[str, str]:
+    """Each column's name and description, as they are searched."""
+    described = column_descriptions(dataset)
+    names = (column["name"] for column in dataset.columns)
+    return {name: f"{name} {described.get(name, '')}".casefold() for name in names}
+
+
+def _listed(dataset: Dataset, words: list[str]) -> ListedDataset:
+    said, text = _said(dataset) if words else {}, dataset.description
+    matching = [name for name in said if any(word in said[name] for word in words)]
+    start = text[:_LISTED_CHARACTERS] + "…" * (len(text) > _LISTED_CHARACTERS)
+    return ListedDataset(
+        **vars(dataset) | {"description": start}, matching_columns=matching[:_LISTED_COLUMNS]
     )
 
 
 @read(chat=True, agents=True)
 def get_dataset(context: Context, arguments: Named) -> DatasetDetails:
-    """A dataset's columns, size and partitions, and the pipeline that produces it."""
+    """A dataset's columns, descriptions, size and partitions, and the pipeline that produces it."""
     with context.workspace.catalog.read() as session:
         dataset = require_dataset(session, arguments.name)
         producer = producer_of(session, dataset.name)
-    files = context.workspace.snapshots.table(dataset).files if dataset.partition_by else ()
+    files = context.workspace.table(dataset).files if dataset.partition_by else ()
     partitions = sorted({file.partition for file in files})
-    return DatasetDetails(
-        **dataset.model_dump(include=set(DatasetDetails.model_fields)),
+    details = DatasetDetails(
+        **vars(dataset) | {"column_descriptions": column_descriptions(dataset)},
         partitions=len(partitions),
         last_partitions=[parse_values(each) for each in partitions[-_PARTITIONS_SHOWN:]],
         producer=producer,
     )
+    if dataset.kind == DatasetKind.REGISTERED:
+        details.path = Location.model_validate(dataset.location).path
+        try:
+            details.rows = context.workspace.table(dataset).rows
+        except Refusal as refusal:
+            details.read_error = refusal.code()  # its message may quote a cell
+    return details
 
 
 class Awaited(Named):

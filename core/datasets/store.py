@@ -9,7 +9,7 @@ from typing import Any
 from uuid import uuid4
 
 from core.datasets.pruning import has_ordering, is_comparable
-from core.datasets.table import DataFile, Origin, Table, canonical
+from core.datasets.table import DataFile, Origin, OutsideFile, Table, canonical
 from core.errors import LimitExceeded, listed
 from core.sql.columns import INTEGERS, Column, UnsupportedType, find_column, fold
 from core.sql.placeholders import Value
@@ -35,7 +35,10 @@ class Store:
                 f"CAST(NULL AS {each.type}) AS {identifier(each.name)}" for each in table.columns
             )
             return f"SELECT {', '.join(nulls)} LIMIT 0"
-        paths = ", ".join(string(self.path(file.name)) for file in table.files)
+        paths = ", ".join(
+            string(file.path if isinstance(file, OutsideFile) else self.path(file.name))
+            for file in table.files
+        )
         options = "hive_partitioning = false"
         if with_file_path:
             options += f", filename = '{FILE_COLUMN}'"

@@ -42,11 +42,18 @@ class DataFile(BaseModel, frozen=True):
     origin: Origin | None = None
 
 
+class OutsideFile(DataFile, frozen=True):
+    """Holds a registered dataset's rows. Its name is no path, so discarding it removes nothing."""
+
+    path: str
+
+
 @dataclass(frozen=True)
 class Table:
     columns: tuple[Column, ...]
     partition_by: tuple[str, ...] = ()
     files: tuple[DataFile, ...] = ()
+    in_place: bool = False  # its rows can change without the catalog knowing
 
     @property
     def rows(self) -> int:
@@ -61,7 +68,7 @@ class Table:
         return _digest(self.columns)
 
     def holding(self, files: Iterable[DataFile]) -> "Table":
-        return Table(self.columns, self.partition_by, tuple(files))
+        return Table(self.columns, self.partition_by, tuple(files), self.in_place)
 
 
 @lru_cache(maxsize=1024)

@@ -103,6 +103,8 @@ class Program:
 
     @property
     def repeatable(self) -> bool:
+        if any(table.in_place for table in self.inputs.values()):
+            return False
         return all(query.repeatable for query in self.stages.values())
 
     def open(self, connection: Connection, store: Store) -> tuple[Column, ...]:
