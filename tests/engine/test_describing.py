@@ -6,7 +6,7 @@ from core.operations.definition import Caller, Context, Door
 from tests.harness import ORDERS, refused
 
 
-def in_chat(engine, name, **arguments):
+def in_chat(engine, name, /, **arguments):
     context = Context(engine.workspace, Caller(1, "admin", Door.CHAT))
     return OPERATIONS[name].function(context, OPERATIONS[name].parse(arguments))
 
@@ -49,9 +49,14 @@ def test_a_card_never_replaces_words_that_it_did_not_show(engine):
 
 
 def test_search_looks_in_names_then_descriptions_then_columns(engine, monkeypatch):
-    for name, header in dict(
-        a="net_revenue", b="x", c="y", d="z", revenue_eu="x", revenue="x"
-    ).items():
+    for name, header in {
+        "a": "net_revenue",
+        "b": "x",
+        "c": "y",
+        "d": "z",
+        "revenue_eu": "x",
+        "revenue": "x",
+    }.items():
         engine.upload(name, f"{header}\n1\n")
     engine.call("describe_dataset", name="b", description="Monthly REVENUE " * 50, tier="Gold")
     engine.call("describe_dataset", name="c", columns=[{"name": "y", "description": "Revenue"}])

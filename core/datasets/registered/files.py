@@ -111,7 +111,13 @@ class RegisteredFiles:
         if set(own.table.columns) == set(wanted):
             return own
         with _naming(file):
-            return self._reader.read(connection, file, location.options, wanted)
+            fitted = self._reader.read(connection, file, location.options, wanted)
+            # An upload would widen the dataset. A read cannot, and must not round.
+            if wider := [each for each in fitted.table.columns if each not in wanted]:
+                raise ValueDoesNotFit(
+                    f"Column `{wider[0].name}` now needs the type {wider[0].type}."
+                )
+        return fitted
 
 
 def _table(columns: tuple[Column, ...], known: dict[FoundFile, Contents]) -> Table:

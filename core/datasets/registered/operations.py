@@ -16,7 +16,7 @@ from core.errors import NameTaken, Refusal, counted, listed
 from core.names import Name, Named
 from core.operations.basis import Reliance, on_schema
 from core.operations.definition import Context, change
-from core.operations.plan import Effect, Plan, Preview
+from core.operations.plan import Effect, Plan, Preview, Touched
 from core.pipelines.graph import require_writable
 from core.sql.columns import Column
 
@@ -41,6 +41,7 @@ class Registered(BaseModel):
 class Register(Effect, frozen=True):
     location: Location
     found: Registered
+    is_new: bool
 
     def apply(self, transaction: Transaction) -> Registered:
         dataset = find_dataset(transaction, self.found.name)
@@ -55,6 +56,9 @@ class Register(Effect, frozen=True):
         dataset.rows = self.found.rows
         dataset.updated_at, dataset.updated_by = now(), transaction.actor
         return self.found
+
+    def touches(self) -> Touched | None:
+        return Touched(datasets=[self.found.name]) if self.is_new else None
 
 
 class Registration(ReadOptions, frozen=True):
@@ -115,7 +119,7 @@ def _plan(
     return Plan[Register](
         preview=Preview(summary=f"Register `{location.path}` as `{name}`"),
         basis=[on_schema(dataset) if dataset else Reliance(on="schema", name=name)],
-        effect=Register(location=survey.location, found=found),
+        effect=Register(location=survey.location, found=found, is_new=dataset is None),
     )
 
 
