@@ -50,11 +50,11 @@ def issue(
     lifetime: timedelta | None = None,
     name: str | None = None,
 ) -> str:
-    token = f"sg_{secrets.token_urlsafe(32)}"
+    token = new_token()
     expires_at = now() + lifetime if lifetime else None
     transaction.add(
         Credential(
-            digest=_digest(token), kind=kind, user_id=user_id, name=name, expires_at=expires_at
+            digest=token_digest(token), kind=kind, user_id=user_id, name=name, expires_at=expires_at
         )
     )
     return token
@@ -76,7 +76,9 @@ def new_session(catalog: Catalog, user_id: int) -> str:
 def redeem_link(catalog: Catalog, token: str) -> int | None:
     """The id of the link's user, the first time that it is used."""
     with catalog.write() as transaction:
-        found = transaction.exec(_VALID, params={"digest": _digest(token), "now": now()}).first()
+        found = transaction.exec(
+            _VALID, params={"digest": token_digest(token), "now": now()}
+        ).first()
         if not found or found[0].kind != CredentialKind.LINK:
             return None
         transaction.delete(found[0])
@@ -86,7 +88,7 @@ def redeem_link(catalog: Catalog, token: str) -> int | None:
 def end_session(catalog: Catalog, token: str) -> None:
     with catalog.write() as transaction:
         ours = (
-            col(Credential.digest) == _digest(token),
+            col(Credential.digest) == token_digest(token),
             col(Credential.kind) == CredentialKind.SESSION,
         )
         transaction.exec(delete(Credential).where(*ours))
@@ -94,7 +96,7 @@ def end_session(catalog: Catalog, token: str) -> None:
 
 def identify(catalog: Catalog, token: str) -> Caller | None:
     with catalog.read() as session:
-        found = session.exec(_VALID, params={"digest": _digest(token), "now": now()}).first()
+        found = session.exec(_VALID, params={"digest": token_digest(token), "now": now()}).first()
     if not found or found[0].kind not in _DOORS:
         return None
     credential, user = found
@@ -102,5 +104,9 @@ def identify(catalog: Catalog, token: str) -> Caller | None:
     return Caller(user.id, name, _DOORS[credential.kind])
 
 
-def _digest(token: str) -> str:
+def new_token() -> str:
+    return f"sg_{secrets.token_urlsafe(32)}"
+
+
+def token_digest(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()

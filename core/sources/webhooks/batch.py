@@ -1,0 +1,137 @@
+"""Storing the requests of one batch as one version of their dataset."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+from typing import BinaryIO, NamedTuple
+
+from sqlmodel import Session, select
+
+from core.datasets.lookup import require_dataset
+from core.datasets.readers.errors import ValueDoesNotFit
+from core.datasets.table import Table, Write
+from core.datasets.versions import Action, publish
+from core.errors import InternalError, LimitExceeded, Refusal
+from core.operations.basis import Stale, check_basis, on_data, on_schema
+from core.pipelines.graph import require_writable
+from core.pipelines.triggers import start_triggered_runs
+from core.sources.webhooks.admission import Hook, WebhookUnavailable, unknown_hook
+from core.sources.webhooks.events import InvalidEvents, parse_events
+from core.sources.webhooks.layout import Layout
+from core.sources.webhooks.receipts import (
+    IdempotencyKeyReused,
+    Key,
+    Receipt,
+    find_receipts,
+    record_receipts,
+)
+from core.sources.webhooks.staging import has_values, write_rows
+from core.sources.webhooks.tables import Webhook
+from core.sql.errors import StorageUnavailable
+from core.workspace import Workspace
+
+_ATTEMPTS = 5
+_HOOK_IDS = select(Webhook.id)
+
+log = logging.getLogger(__name__)
+
+Outcome = str | Refusal  # the answer as JSON, or why nothing was added
+
+
+class Delivery(NamedTuple):
+    hook: Hook
+    body: bytearray
+    key: Key | None
+    received: datetime
+
+
+def store_batch(workspace: Workspace, deliveries: Sequence[Delivery]) -> list[Outcome]:
+    """An outcome for each delivery. A refused batch is halved, until its cause is alone."""
+    try:
+        for _ in range(_ATTEMPTS):
+            with suppress(Stale):
+                return _Batch(workspace, deliveries).store()
+        failure: Refusal = WebhookUnavailable("The dataset kept changing. Send the request again.")
+    except (OSError, StorageUnavailable):
+        log.exception("A webhook's events could not be stored")
+        failure = WebhookUnavailable("The data folder could not be written. Nothing was added.")
+    except Refusal as refusal:
+        if half := len(deliveries) // 2:
+            first, second = deliveries[:half], deliveries[half:]
+            return store_batch(workspace, first) + store_batch(workspace, second)
+        failure = refusal
+    except Exception:  # never tried again, since it may have come after the commit
+        log.exception("A webhook's events could not be stored")
+        failure = InternalError()
+    return [failure] * len(deliveries)
+
+
+class _Batch:
+    def __init__(self, workspace: Workspace, deliveries: Sequence[Delivery]) -> None:
+        self._workspace, self._deliveries = workspace, deliveries
+        with workspace.catalog.read() as session:
+            self._dataset = require_dataset(session, deliveries[0].hook.dataset)
+            require_writable(session, self._dataset.name)
+            self._hook_ids = set(session.exec(_HOOK_IDS))
+            self._earlier = find_receipts(session, (each.key for each in deliveries if each.key))
+        self._stored = workspace.snapshots.table(self._dataset)
+        self._layout = Layout(self._stored, partial(has_values, workspace, self._stored))
+        self._receipts: dict[Key, Receipt] = {}
+        self._senders: set[Hook] = set()
+        self._longest_request = 0
+
+    def store(self) -> list[Outcome]:
+        with self._workspace.store.draft() as path:
+            with path.open("wb") as lines:
+                outcomes = [self._outcome(delivery, lines) for delivery in self._deliveries]
+            added = self._layout.table
+            if self._longest_request:
+                added = write_rows(self._workspace, path, added, self._longest_request)
+        if added.files or self._receipts:
+            self._commit(added)
+        return outcomes
+
+    def _outcome(self, delivery: Delivery, lines: BinaryIO) -> Outcome:
+        hook, body, key, _ = delivery
+        if hook.id not in self._hook_ids:
+            return unknown_hook()
+        digest = hashlib.sha256(body).hexdigest() if key else ""
+        if key and (receipt := self._earlier.get(key) or self._receipts.get(key)):
+            return receipt.answer if receipt.body_digest == digest else IdempotencyKeyReused()
+        try:
+            events = parse_events(body)
+            rows, notes = self._layout.take(events, delivery.received)
+        except (InvalidEvents, LimitExceeded, ValueDoesNotFit) as refusal:
+            return refusal
+        self._longest_request = max(self._longest_request, lines.write(rows.encode()))
+        self._senders.add(hook)
+        answer = json.dumps({"dataset": hook.dataset, "rows": len(events), "notes": notes})
+        if key:
+            self._receipts[key] = Receipt(digest, answer)
+        return answer
+
+    def _commit(self, added: Table) -> None:
+        author = f"webhook {', '.join(sorted(hook.name for hook in self._senders))}"
+        try:
+            with self._workspace.catalog.write(author) as transaction:
+                self._check_unchanged(transaction, added)
+                record_receipts(transaction, self._receipts)
+                if added.files:
+                    dataset, write = require_dataset(transaction, self._dataset.name), Write(added)
+                    publish(transaction, dataset, write, Action.APPEND)
+                    start_triggered_runs(transaction, dataset, write.partitions)
+        except Refusal:
+            self._workspace.store.discard(added.file_names)
+            raise
+
+    def _check_unchanged(self, session: Session, added: Table) -> None:
+        # A column takes any type while it has no values, so no other write may have come between.
+        retyped = not set(self._stored.columns) <= set(added.columns)
+        check_basis(session, [(on_data if retyped else on_schema)(self._dataset)])
+        require_writable(session, self._dataset.name)
+        if not {hook.id for hook in self._senders} <= set(session.exec(_HOOK_IDS)):
+            raise Stale

@@ -1,0 +1,144 @@
+"""Creating, listing and deleting webhooks, and rotating their secrets."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, Field
+from sqlmodel import Session, select
+
+from core.accounts.credentials import new_token, token_digest
+from core.catalog.database import Transaction
+from core.datasets.lookup import find_dataset
+from core.datasets.schema import SchemaMismatch
+from core.datasets.table import Write
+from core.datasets.versions import Action, new_dataset, publish
+from core.errors import NameTaken, Refusal, did_you_mean
+from core.names import Name, Named, Nothing
+from core.operations.definition import Context, change, read
+from core.operations.plan import Done, Effect, Plan, Preview
+from core.pipelines.graph import require_writable
+from core.sources.webhooks.admission import PATH_PREFIX, announce_change
+from core.sources.webhooks.layout import RECEIVED_DATE, first_layout
+from core.sources.webhooks.tables import Webhook
+
+
+class WebhookNotFound(Refusal):
+    """No webhook has that name."""
+
+    status = 404
+
+
+class WebhookRequest(Named):
+    dataset: Name = Field(description="It is created if it is missing.")
+    partition_by_day: bool = Field(
+        False, description=f"Partition the new dataset by `{RECEIVED_DATE}`, the day in UTC."
+    )
+
+
+class WebhookSecret(BaseModel):
+    path: str = Field(description="POST events here, with the secret as a bearer key.")
+    secret: str = Field(description="Shown this once.")
+    path_with_secret: str = Field(description="For senders that can set no header.")
+
+
+class CreateWebhook(Effect, frozen=True):
+    request: WebhookRequest
+
+    def apply(self, transaction: Transaction) -> WebhookSecret:
+        name, target, by_day = (
+            self.request.name,
+            self.request.dataset,
+            self.request.partition_by_day,
+        )
+        if _find_webhook(transaction, name):
+            raise NameTaken(f"There is already a webhook `{name}`.")
+        require_writable(transaction, target)
+        if not (dataset := find_dataset(transaction, target)):
+            dataset = new_dataset(transaction, target, "Bronze")
+            publish(transaction, dataset, Write(first_layout(by_day)), Action.APPEND)
+        elif by_day and RECEIVED_DATE not in dataset.partition_by:
+            raise SchemaMismatch(
+                f"`{target}` exists, and is not partitioned by `{RECEIVED_DATE}`.",
+                hint="Leave out `partition_by_day`, or feed a new dataset.",
+            )
+        webhook = Webhook(name=name, dataset=target, secret_digest="", created_by=transaction.actor)
+        return _give_secret(transaction, webhook)
+
+
+@change(chat=False, agents=False)
+def create_webhook(context: Context, arguments: WebhookRequest) -> Plan[CreateWebhook]:
+    """Make a URL, with a secret of its own, that appends JSON events to a dataset."""
+    summary = f"Create the webhook `{arguments.name}`, which feeds `{arguments.dataset}`"
+    return Plan[CreateWebhook](
+        preview=Preview(summary=summary), effect=CreateWebhook(request=arguments)
+    )
+
+
+class RotateSecret(Effect, frozen=True):
+    name: str
+
+    def apply(self, transaction: Transaction) -> WebhookSecret:
+        return _give_secret(transaction, _require_webhook(transaction, self.name))
+
+
+@change(chat=False, agents=False)
+def rotate_webhook_secret(context: Context, arguments: Named) -> Plan[RotateSecret]:
+    """Give a webhook a new secret. The old one stops working at once."""
+    preview = Preview(summary=f"Rotate the secret of the webhook `{arguments.name}`")
+    return Plan[RotateSecret](preview=preview, effect=RotateSecret(name=arguments.name))
+
+
+class DeleteWebhook(Effect, frozen=True):
+    name: str
+
+    def apply(self, transaction: Transaction) -> Done:
+        transaction.delete(_require_webhook(transaction, self.name))
+        announce_change(transaction)
+        return Done()
+
+
+@change(chat=False, agents=False)
+def delete_webhook(context: Context, arguments: Named) -> Plan[DeleteWebhook]:
+    """Delete a webhook. Its dataset stays."""
+    preview = Preview(summary=f"Delete the webhook `{arguments.name}`")
+    return Plan[DeleteWebhook](preview=preview, effect=DeleteWebhook(name=arguments.name))
+
+
+class WebhookSummary(BaseModel):
+    name: str
+    dataset: str
+    path: str
+    created_at: datetime
+    created_by: str
+
+
+class WebhookList(BaseModel):
+    webhooks: list[WebhookSummary]
+
+
+@read(chat=False, agents=False)
+def list_webhooks(context: Context, arguments: Nothing) -> WebhookList:
+    """The webhooks, without their secrets."""
+    with context.workspace.catalog.read() as session:
+        found = session.exec(select(Webhook).order_by(Webhook.name))
+        return WebhookList(
+            webhooks=[WebhookSummary(**vars(each), path=PATH_PREFIX + each.name) for each in found]
+        )
+
+
+def _give_secret(transaction: Transaction, webhook: Webhook) -> WebhookSecret:
+    secret, path = new_token(), PATH_PREFIX + webhook.name
+    webhook.secret_digest = token_digest(secret)
+    transaction.add(webhook)
+    announce_change(transaction)
+    return WebhookSecret(path=path, secret=secret, path_with_secret=f"{path}/{secret}")
+
+
+def _find_webhook(session: Session, name: str) -> Webhook | None:
+    return session.exec(select(Webhook).where(Webhook.name == name)).first()
+
+
+def _require_webhook(session: Session, name: str) -> Webhook:
+    if webhook := _find_webhook(session, name):
+        return webhook
+    names = session.exec(select(Webhook.name))
+    raise WebhookNotFound(f"There is no webhook `{name}`.", hint=did_you_mean(name, names))

@@ -1,0 +1,108 @@
+"""The column type that holds a JSON value exactly, and the text from which DuckDB casts it."""
+
+import math
+import re
+from datetime import datetime
+from decimal import Decimal
+from functools import lru_cache
+
+from core.sources.webhooks.events import Number, Value, as_json, storable
+from core.sql.columns import is_exact_number
+
+TEXT = "VARCHAR"
+_MAX_DIGITS = 38
+_NEW_DECIMAL = "DECIMAL(18,2)"
+_INTEGER_RANGES = {
+    sign + size: range(2**bits) if sign else range(-(2 ** (bits - 1)), 2 ** (bits - 1))
+    for size, bits in (("TINYINT", 8), ("SMALLINT", 16), ("INTEGER", 32), ("BIGINT", 64))
+    for sign in ("", "U")
+}
+_LONG_EXPONENT = re.compile(r"[eE][-+]?0*[1-9]\d{3}")
+_ISO_MOMENT = re.compile(
+    r"\d{4}-\d\d-\d\d([T ](?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d{1,6})?"
+    r"(Z|[-+](?:0\d|1[0-5])(?::?[0-5]\d)?)?)?",
+    re.ASCII,
+)
+
+
+def type_for(value: Value) -> str:
+    """The type of a column whose first value this is."""
+    if isinstance(value, Number):
+        return _number_type(value)
+    if isinstance(value, str):
+        return _moment_type(value) or TEXT
+    return "BOOLEAN" if isinstance(value, bool) else "JSON"
+
+
+def fit(column_type: str, value: Value) -> tuple[str, str] | None:
+    """A type for both the value and all that the column can hold now, and the value's text."""
+    if column_type == TEXT and isinstance(value, str):
+        return TEXT, storable(value)
+    if column_type in (TEXT, "JSON"):
+        return column_type, as_json(value)
+    if isinstance(value, Number):
+        if column_type == "DOUBLE":
+            return (column_type, value) if _is_double(value) else None
+        return _fit_exactly(column_type, value) if is_exact_number(column_type) else None
+    if isinstance(value, str):
+        types = {column_type, _moment_type(value)}
+        if types == {"DATE", "TIMESTAMP"}:
+            return "TIMESTAMP", value
+        return (column_type, value) if len(types) == 1 else None
+    if column_type == "BOOLEAN" and isinstance(value, bool):
+        return column_type, as_json(value)
+    return None
+
+
+def _moment_type(text: str) -> str | None:
+    if not (match := _ISO_MOMENT.fullmatch(text)):
+        return None
+    try:
+        datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return "TIMESTAMP WITH TIME ZONE" if match[2] else "TIMESTAMP" if match[1] else "DATE"
+
+
+def _number_type(number: Number) -> str:
+    exact = _fit_exactly("BIGINT" if number.lstrip("-").isdigit() else _NEW_DECIMAL, number)
+    if exact is None:
+        return "DOUBLE" if _is_double(number) else TEXT
+    whole, _, fraction = exact[1].partition(".")
+    is_float_noise = len(fraction) > 9 and len((whole + fraction).lstrip("-0")) > 15
+    return "DOUBLE" if is_float_noise and _is_double(number) else exact[0]
+
+
+def _fit_exactly(column_type: str, number: Number) -> tuple[str, str] | None:
+    """Digits before the point are never given up, so stored rows fit without being looked at."""
+    if _LONG_EXPONENT.search(number) or not (value := Decimal(number)).is_finite():
+        return None
+    whole, _, fraction = f"{value:f}".partition(".")
+    fraction = fraction.rstrip("0")
+    had_digits, had_scale = _capacity(column_type)
+    digits = max(had_digits, len(whole.lstrip("-0")))
+    scale = max(had_scale, len(fraction), 2 if fraction and not had_scale else 0)
+    if digits + scale > _MAX_DIGITS:
+        return None
+    if not fraction and column_type in _INTEGER_RANGES:
+        for candidate in (column_type, "BIGINT")[: 1 if column_type == "UBIGINT" else 2]:
+            if int(whole) in _INTEGER_RANGES[candidate]:
+                return candidate, str(int(whole))
+    return f"DECIMAL({digits + scale},{scale})", f"{whole}.{fraction}".rstrip(".")
+
+
+@lru_cache(maxsize=1024)
+def _capacity(column_type: str) -> tuple[int, int]:
+    """The digits before and after the point."""
+    if column_type in _INTEGER_RANGES:
+        return len(str(_INTEGER_RANGES[column_type].stop)), 0
+    width, scale = map(int, re.findall(r"\d+", column_type))
+    return width - scale, scale
+
+
+def _is_double(number: Number) -> bool:
+    """Whether a double prints as this number again, in the fewest digits or in C's 17."""
+    if _LONG_EXPONENT.search(number):
+        return False
+    nearest, value = float(number), Decimal(number)
+    return math.isnan(nearest) or value in (Decimal(repr(nearest)), Decimal(f"{nearest:.17g}"))
