@@ -62,8 +62,16 @@ def eventually(condition, seconds=20):
     return result
 
 
+def as_bytes(content):
+    return content.encode() if isinstance(content, str) else content
+
+
 class Client:
-    """What tests do through any door. Subclasses give `call` and `upload`."""
+    """What tests do through any door. Subclasses give `call` and `send_file`."""
+
+    def upload(self, dataset, content, **fields):
+        """Writes rows, even the same ones again. `send_file` has the product's own defaults."""
+        return self.send_file(dataset, "data.csv", content, **{"allow_duplicate": True} | fields)
 
     def rows(self, sql):
         return self.call("query", sql=sql, limit=10_000)["rows"]
@@ -140,10 +148,10 @@ class Engine(Client):
             raise Refused(refusal.problem) from refusal
         return result.model_dump(mode="json")
 
-    def upload(self, dataset, text, **fields):
+    def send_file(self, dataset, name, content, **fields):
         with self.workspace.store.draft() as path:
-            path.write_text(text, encoding="utf-8")
-            return self.call("upload", file=ReceivedFile(path), dataset=dataset, **fields)
+            path.write_bytes(as_bytes(content))
+            return self.call("upload", file=ReceivedFile(path, name), dataset=dataset, **fields)
 
     def files(self):
         return {path.name for path in self.workspace.store.folder.iterdir()}
@@ -159,8 +167,8 @@ class HttpClient(Client):
     def call(self, operation, /, **arguments):
         return self._result(self.http.post(f"/api/{operation}", json=arguments))
 
-    def upload(self, dataset, text, **fields):
-        files = {"file": ("data.csv", text.encode())}
+    def send_file(self, dataset, name, content, **fields):
+        files = {"file": (name, as_bytes(content))}
         return self._result(
             self.http.post("/api/upload", data={"dataset": dataset, **fields}, files=files)
         )

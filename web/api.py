@@ -1,22 +1,17 @@
 """`POST /api/<operation>`, for every operation."""
 
 import asyncio
-import shutil
 from collections.abc import AsyncGenerator
-from pathlib import Path
 from typing import Any
 
 from fastapi import Request, Response
-from python_multipart.exceptions import FormParserError
-from starlette.datastructures import UploadFile
-from starlette.formparsers import MultiPartException, MultiPartParser
 
 from assistant.service import OPERATIONS
-from core.datasets.upload import ReceivedFile
-from core.errors import InvalidArguments, LimitExceeded
+from core.errors import LimitExceeded
 from core.operations.definition import Context, Operation
 from core.operations.registry import find_operation
 from core.sql.errors import Cancelled
+from web.upload_form import receive_form
 
 MAX_JSON_BYTES = 10 * 10**6
 
@@ -36,7 +31,8 @@ async def call(request: Request) -> Response:
     if takes_file(operation):
         with context.workspace.store.draft() as path:
             limit = context.workspace.settings.upload_mb * 10**6
-            fields = await _receive_form(request, path, limit)
+            content_type = request.headers.get("content-type", "")
+            fields = await receive_form(content_type, _body(request, limit), path)
             return await _perform(request, operation, fields)
     body = b"".join([chunk async for chunk in _body(request, MAX_JSON_BYTES)])
     return await _perform(request, operation, body)
@@ -68,24 +64,3 @@ async def _body(request: Request, limit: int) -> AsyncGenerator[bytes]:
         if received > limit:
             raise too_large
         yield chunk
-
-
-async def _receive_form(request: Request, path: Path, limit: int) -> dict[str, Any]:
-    """The form's fields, with its file saved at `path`. The file's own name is never used."""
-    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        raise InvalidArguments("Send a multipart form, with the file in the field `file`.")
-    try:
-        form = await MultiPartParser(request.headers, _body(request, limit), max_files=1).parse()
-    except (MultiPartException, FormParserError) as error:
-        raise InvalidArguments(f"The form is malformed: {error}") from error
-    try:
-        file = form.get("file")
-        if not isinstance(file, UploadFile):
-            raise InvalidArguments("The form has no whole file in the field `file`.")
-        with path.open("wb") as saved:
-            await asyncio.to_thread(shutil.copyfileobj, file.file, saved, 2**20)
-        return {name: value for name, value in form.items() if value != ""} | {
-            "file": ReceivedFile(path)
-        }
-    finally:
-        await form.close()

@@ -59,14 +59,17 @@ class Merger:
             matching=lambda rows, wanted: f"FROM ({rows}) WHERE {matches} = {wanted}",
         )
 
-    def upsert(self, keys: Sequence[str]) -> Write:
+    def upsert(self, keys: Sequence[str], *, of_file: bool = False) -> Write:
         keys = [find_column(self.result.columns, key, "to upsert by").name for key in keys]
         incoming = self.store.scan(self.result)
         if shown := examples(self.connection, repeated_keys(incoming, keys)):
+            qualify = f"QUALIFY row_number() OVER (PARTITION BY {identifiers(keys)} ORDER BY ...)"
+            what, how = ("result", f"for example with {qualify} = 1")
+            if of_file:
+                what, how = ("file", "or set `keys` to columns that tell the rows apart")
             raise DuplicateKeys(
-                f"The result has the same {listed(keys)} more than once: {shown}",
-                hint="Keep one row for each key, for example with QUALIFY row_number() OVER "
-                f"(PARTITION BY {identifiers(keys)} ORDER BY ...) = 1.",
+                f"The {what} has the same {listed(keys)} more than once: {shown}",
+                hint=f"Keep one row for each key, {how}.",
             )
 
         def matching(rows: str, wanted: bool) -> str:

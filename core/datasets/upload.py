@@ -1,28 +1,34 @@
-"""Loading an uploaded file into a dataset."""
+"""Loading a file into a dataset."""
 
+import hashlib
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BaseModel, Field, InstanceOf, WithJsonSchema
 
-from core.catalog.database import Transaction
-from core.catalog.tables import Dataset
-from core.datasets.lookup import find_dataset, layout_of, live_files
-from core.datasets.readers.files import read_file
-from core.datasets.readers.options import ReadOptions
-from core.datasets.schema import SchemaMismatch
-from core.datasets.store import partition_columns
-from core.datasets.table import Table, Write
-from core.datasets.versions import Action, new_dataset, publish
-from core.errors import NameTaken, counted, listed
+from core.datasets.loading.duplicates import earlier_load, judge_repeat, rows_held
+from core.datasets.loading.effect import Load
+from core.datasets.loading.modes import check_mode, keys_for, partitioning
+from core.datasets.loading.options import LoadOptions, Mode
+from core.datasets.loading.reading import Reader
+from core.datasets.loading.saved import worth_saving
+from core.datasets.loading.turns import in_turn
+from core.datasets.lookup import find_dataset
+from core.datasets.merge import Merger
+from core.datasets.table import Write
+from core.errors import counted
 from core.names import Name
-from core.operations.basis import Reliance, on_schema
-from core.operations.definition import Context, change
-from core.operations.plan import Effect, Plan, Preview
+from core.operations.basis import Reliance, on_data, on_schema
+from core.operations.definition import Change, Context
+from core.operations.plan import Plan, Preview
 from core.pipelines.graph import require_writable
-from core.pipelines.triggers import start_triggered_runs
-from core.sql.columns import Column, fold
+from core.runs.job import discarded_on_failure
+from core.sql.columns import find_column
+from core.workspace import Workspace
+
+DIGEST = "sha256"
 
 
 @dataclass(frozen=True)
@@ -30,96 +36,85 @@ class ReceivedFile:
     """A file that the server itself wrote. No JSON can make one, so no caller can name a path."""
 
     path: Path
+    name: str = ""  # what its sender called it: text to find a date in, and never a path
+    known_digest: str | None = None
+
+    def digest(self) -> str:
+        with self.path.open("rb") as file:
+            return self.known_digest or hashlib.file_digest(file, DIGEST).hexdigest()
 
 
-class Upload(ReadOptions, frozen=True):
+class Upload(LoadOptions, frozen=True):
     file: Annotated[
         InstanceOf[ReceivedFile], WithJsonSchema({"type": "string", "format": "binary"})
     ]
     dataset: Name
-    mode: Literal["create", "append", "overwrite", "replace"] = "create"
-    partition_by: str = Field("", description="Column names with commas between. It is kept.")
-
-
-class Uploaded(BaseModel):
-    dataset: str
-    version: int
-    rows: int = Field(description="The rows read from this file.")
-    columns: list[Column]
-    notes: list[str]
-
-
-class Load(Effect, frozen=True):
-    dataset: str
-    table: Table
-    overwrite: bool
-    notes: list[str]
-
-    def apply(self, transaction: Transaction) -> Uploaded:
-        require_writable(transaction, self.dataset)
-        dataset = find_dataset(transaction, self.dataset)
-        dataset = dataset or new_dataset(transaction, self.dataset, "Bronze")
-        write = Write(self.table, live_files(transaction, dataset) if self.overwrite else ())
-        publish(transaction, dataset, write, Action.OVERWRITE if self.overwrite else Action.APPEND)
-        start_triggered_runs(transaction, dataset, write.partitions)
-        return Uploaded(
-            dataset=dataset.name,
-            version=dataset.version,
-            rows=self.table.rows,
-            columns=list(self.table.columns),
-            notes=self.notes,
-        )
-
-    def kept_files(self) -> list[str]:
-        return self.table.file_names
-
-
-@change(chat=False, agents=False)
-def upload(context: Context, arguments: Upload) -> Plan[Load]:
-    """Load a CSV file into a dataset. `append` and `overwrite` keep its columns, and `replace`
-    starts afresh. All three create it if it is missing."""
-    workspace, name = context.workspace, arguments.dataset
-    with workspace.catalog.read() as session:
-        require_writable(session, name)
-        dataset = find_dataset(session, name)
-    if dataset and arguments.mode == "create":
-        raise NameTaken(
-            f"There is already a dataset `{name}`.",
-            hint="Use the mode `append` or `overwrite`, or another name.",
-        )
-    partition_by = _partitioning(arguments, dataset)
-
-    with workspace.heavy.connection() as connection:
-
-        def write(select: str, columns: list[Column]) -> Table:
-            keys = tuple(key.name for key in partition_columns(columns, partition_by))
-            return workspace.store.write(connection, select, Table(tuple(columns), keys))
-
-        existing = layout_of(dataset).columns if dataset and arguments.mode != "replace" else None
-        table, notes = read_file(
-            connection,
-            arguments.file.path,
-            arguments,
-            existing,
-            write,
-            workspace.settings.unpacked_mb,
-        )
-
-    return Plan[Load](
-        preview=Preview(summary=f"Upload {counted(table.rows, 'row')} to `{name}`"),
-        basis=[on_schema(dataset) if dataset else Reliance(on="schema", name=name)],
-        effect=Load(dataset=name, table=table, overwrite=arguments.mode != "append", notes=notes),
+    remember: bool = Field(
+        default=False, description="Save this upload's renames and options for later files."
     )
 
 
-def _partitioning(arguments: Upload, dataset: Dataset | None) -> list[str]:
-    asked = [name.strip() for name in arguments.partition_by.split(",") if name.strip()]
-    if dataset is None or arguments.mode == "replace" or (asked and arguments.mode == "overwrite"):
-        return asked
-    if asked and set(map(fold, asked)) != set(map(fold, dataset.partition_by)):
-        current = listed(dataset.partition_by) if dataset.partition_by else "nothing"
-        raise SchemaMismatch(
-            f"`{dataset.name}` is partitioned by {current}, not by {listed(asked)}.",
-            hint="Only an overwrite can change the partitioning.",
+class _ChangeInTurn(Change):
+    def plan_and_apply(self, context: Context, arguments: BaseModel) -> BaseModel:
+        assert isinstance(arguments, Upload)
+        attempt = partial(super().plan_and_apply, context, arguments)
+        return in_turn(context.workspace, arguments.dataset, attempt)
+
+
+@_ChangeInTurn.of
+def upload(context: Context, arguments: Upload) -> Plan[Load]:
+    """Load a file into a dataset, which is created if it is missing. `replace` starts it afresh,
+    and the other modes keep its columns."""
+    return plan_load(context.workspace, arguments)
+
+
+def plan_load(workspace: Workspace, asked: Upload) -> Plan[Load]:
+    name, mode, file, store = asked.dataset, asked.mode, asked.file, workspace.store
+    digest = file.digest()
+    is_checked = mode == Mode.APPEND and not asked.allow_duplicate
+    with workspace.catalog.read() as session:
+        require_writable(session, name)
+        dataset = find_dataset(session, name)
+        earlier = earlier_load(session, dataset.id, digest) if dataset and is_checked else None
+    check_mode(asked, dataset)
+    kept = dataset if mode != Mode.REPLACE else None
+    current = workspace.snapshots.table(kept) if kept else None
+    saved = (kept.loading if kept else None) or {}
+
+    with workspace.heavy.connection() as connection:
+        columns = current.columns if current else None
+        reader = Reader(
+            workspace, connection, file.path, file.name, columns, partitioning(asked, dataset)
         )
-    return dataset.partition_by
+        contents = reader.read(asked, saved)
+        table, write = contents.table, Write(contents.table)
+        with discarded_on_failure(store, table):
+            for key in asked.keys:
+                find_column(table.columns, key, "to upsert by")
+            if mode == Mode.UPSERT:
+                before = table.holding(current.files if current else ())
+                merger = Merger(connection, store, before, table)
+                write = merger.upsert(keys_for(asked, dataset), of_file=True)
+            elif earlier and current:
+                held = rows_held(connection, store, current, table)
+                contents.notes.append(judge_repeat(earlier, table.rows, held))
+
+    to_save = worth_saving(asked, saved, is_first=not kept, remember=asked.remember)
+    if not kept and (order := contents.shown_date_order):
+        to_save.setdefault("date_order", order)
+    relied_on = on_data if mode == Mode.UPSERT or earlier else on_schema
+    return Plan[Load](
+        preview=Preview(summary=f"Upload {counted(table.rows, 'row')} to `{name}`"),
+        basis=[relied_on(dataset) if dataset else Reliance(on="schema", name=name)],
+        effect=Load(
+            dataset=name,
+            mode=mode,
+            write=write,
+            rows=table.rows,
+            named_day=contents.named_day,
+            digest=digest,
+            must_be_new=is_checked and not earlier,
+            to_save=to_save,
+            notes=contents.notes,
+        ),
+    )

@@ -1,0 +1,1 @@
+"""How a file joins its dataset: modes, saved options, dated names and repeated content."""

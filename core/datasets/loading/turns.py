@@ -1,0 +1,26 @@
+"""Loads of one dataset take turns, and start again if another writer overtakes them."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+from weakref import WeakValueDictionary
+
+from core.operations.basis import Stale
+from core.workspace import Workspace
+
+T = TypeVar("T")
+
+_RETRIES = 4
+# Only to save work: it is a plan's basis that keeps a write from a version that it has not seen.
+_turns: WeakValueDictionary[tuple[Path, str], threading.Lock] = WeakValueDictionary()
+
+
+def in_turn(workspace: Workspace, dataset: str, plan_and_apply: Callable[[], T]) -> T:
+    turn = _turns.setdefault((workspace.store.folder, dataset), threading.Lock())
+    with turn:
+        for _ in range(_RETRIES):
+            with suppress(Stale):
+                return plan_and_apply()
+        return plan_and_apply()
