@@ -114,7 +114,7 @@ def test_the_columns_fit_every_file(engine, share):
 
 @pytest.mark.parametrize(
     ("text", "row"),
-    [("n,m\n2.5,1\n", ["2.5", 1]), ("n\n2\n", [2, None]), ("n,m,k\n2,3,4\n", [2, 3, 4])],
+    [("n,m\n2.5,1\n", ["2.50", 1]), ("n\n2\n", [2, None]), ("n,m,k\n2,3,4\n", [2, 3, 4])],
 )
 def test_a_file_that_no_longer_fits_is_named_until_the_columns_are_refreshed(
     engine, share, text, row
