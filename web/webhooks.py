@@ -4,13 +4,17 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.responses import JSONResponse
 
 from core.errors import Refusal
-from core.sources.webhooks.admission import PATH_PREFIX, RateLimited, WebhookUnavailable
+from core.sources.webhooks.admission import PATH_PREFIX
 from core.sources.webhooks.events import MAX_BODY_BYTES
 from core.sources.webhooks.receiver import Receiver
 from web.api import _body
-from web.refusals import refusal_response
+from web.refusals import error_body
+
+_RETRY = {"Retry-After": "1"}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: _RETRY, 503: _RETRY}
 
 
 @asynccontextmanager
@@ -30,10 +34,8 @@ async def _deliver(request: Request) -> Response:
     try:
         answer = await receiver.receive(name, secret, key, _body(request, MAX_BODY_BYTES))
     except Refusal as refusal:
-        response = refusal_response(request, refusal)
-        if isinstance(refusal, RateLimited | WebhookUnavailable):
-            response.headers["Retry-After"] = "1"
-        return response
+        # Never a page: some senders' libraries ask for HTML by default.
+        return JSONResponse(error_body(refusal), refusal.status, _HEADERS.get(refusal.status))
     return Response(answer, media_type="application/json")
 
 

@@ -1,8 +1,10 @@
 """Turning a batch's rows into Parquet, and what must be known of the rows already stored."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from core.datasets.table import Table
+from core.sql.errors import MemoryLimitExceeded
 from core.sql.quoting import identifier, string
 from core.workspace import Workspace
 
@@ -20,8 +22,10 @@ def write_rows(workspace: Workspace, lines: Path, layout: Table, longest_line: i
                  FROM read_json({string(str(lines))}, format = 'newline_delimited', records = true,
                                 columns = {{{fields}}}, hive_partitioning = false,
                                 maximum_object_size = {longest_line + _BUFFER_BYTES})"""
-    # Not the heavy pool, where a sender could wait behind runs that take an hour.
-    with workspace.interactive.connection() as connection:
+    # The heavy pool has more memory, but there a sender could wait behind runs that take an hour.
+    with suppress(MemoryLimitExceeded), workspace.interactive.connection() as connection:
+        return workspace.store.write(connection, select, layout)
+    with workspace.heavy.connection() as connection:
         return workspace.store.write(connection, select, layout)
 
 
