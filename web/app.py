@@ -50,6 +50,7 @@ def create_app(workspace: Workspace, settings: WebSettings) -> ASGIApp:
         assistant,
         doorkeeper,
     )
+    app.state.exports = export.Exports()
     for kind in (Refusal, HTTPException, ClientDisconnect, OSError, Exception):
         app.add_exception_handler(kind, handle_error)
     app.add_route("/api/{name}", api.call, methods=["POST"])  # operations check their own input

@@ -1,6 +1,7 @@
 """What every request passes first: the Host and Origin checks, sign-in, and security headers."""
 
 import asyncio
+import base64
 import hmac
 import ipaddress
 from dataclasses import dataclass
@@ -12,7 +13,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from core.accounts.credentials import Unauthenticated, identify
 from core.catalog.database import Catalog
 from core.errors import Refusal
-from core.operations.definition import Caller
+from core.operations.definition import Caller, Door
+from web.paths import EXPORTS
 from web.refusals import refusal_response
 from web.settings import WebSettings
 
@@ -55,17 +57,27 @@ class Doorkeeper:
         return key is not None and hmac.compare_digest(token.encode(), key.encode())
 
     async def caller(self, connection: HTTPConnection) -> Caller:
-        scheme, _, key = connection.headers.get("authorization", "").partition(" ")
-        token = (
-            key.strip()
-            if scheme.lower() == "bearer"
-            else connection.cookies.get(cookie_name(connection))
-        )
-        if token and self.is_admin_key(token):
-            return self.admin
-        if token and (caller := await asyncio.to_thread(identify, self.catalog, token)):
+        scheme, _, credentials = connection.headers.get("authorization", "").partition(" ")
+        scheme, credentials = scheme.lower(), credentials.strip()
+        # Excel can send a key in no other way. Browsers resend Basic credentials by themselves,
+        # so they open nothing that makes a change.
+        takes_basic = scheme == "basic" and connection.scope["path"].startswith(EXPORTS)
+        if takes_basic and (caller := await self._key_holder(_password(credentials))):
+            return caller
+        cookie = connection.cookies.get(cookie_name(connection), "")
+        if caller := await self._holder(credentials if scheme == "bearer" else cookie):
             return caller
         raise Unauthenticated(hint="Open the sign-in link, or send `Authorization: Bearer KEY`.")
+
+    async def _holder(self, token: str) -> Caller | None:
+        if token and self.is_admin_key(token):
+            return self.admin
+        return await asyncio.to_thread(identify, self.catalog, token) if token else None
+
+    async def _key_holder(self, token: str) -> Caller | None:
+        caller = await self._holder(token)
+        is_session = caller and caller.door == Door.PERSON and not self.is_admin_key(token)
+        return None if is_session else caller
 
     def check_host_and_origin(self, connection: HTTPConnection) -> None:
         host, origin = connection.headers.get("host", "").lower(), connection.headers.get("origin")
@@ -84,6 +96,13 @@ class Doorkeeper:
             return name in {"localhost", *named} or bool(ipaddress.ip_address(name))
         except ValueError:
             return False
+
+
+def _password(basic_credentials: str) -> str:
+    try:
+        return base64.b64decode(basic_credentials).partition(b":")[2].decode()
+    except ValueError:
+        return ""
 
 
 def cookie_name(connection: HTTPConnection) -> str:

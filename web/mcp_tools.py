@@ -46,7 +46,7 @@ class _Agent:
         context = context_of(request)
         door = Door.AGENT if context.caller.door == Door.PERSON else context.caller.door
         self._request = request
-        self._context = replace(context, caller=replace(context.caller, door=door))
+        self._context = replace(context, caller=replace(context.caller, door=door, through="mcp"))
         self._tools = {name: each for name, each in OPERATIONS.items() if door in each.doors}
 
     def server(self) -> Server[Any]:

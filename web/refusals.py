@@ -8,7 +8,7 @@ from starlette.responses import JSONResponse, Response
 
 from core.errors import InternalError, InvalidArguments, Refusal
 from core.sql.errors import Cancelled, StorageUnavailable
-from web.paths import API, MCP
+from web.paths import API, EXPORTS, MCP
 from web.templating import page
 
 _INVALID_REQUEST = -32600
@@ -28,12 +28,17 @@ class MethodNotAllowed(Refusal):
 
 def refusal_response(connection: HTTPConnection, refusal: Refusal) -> Response:
     path = connection.scope["path"]
-    headers = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None
+    challenge = 'Basic realm="Sluicegate"' if path.startswith(EXPORTS) else "Bearer"
+    response: Response
     if "text/html" in connection.headers.get("accept", "") and not path.startswith(API):
         template = "login.html" if refusal.status == 401 else "refused.html"
-        return page(template, refusal.status, problem=refusal.problem)
-    body = _json_rpc_body(refusal) if path == MCP else error_body(refusal)
-    return JSONResponse(body, refusal.status, headers)
+        response = page(template, refusal.status, problem=refusal.problem)
+    else:
+        body = _json_rpc_body(refusal) if path == MCP else error_body(refusal)
+        response = JSONResponse(body, refusal.status)
+    if refusal.status == 401:
+        response.headers["WWW-Authenticate"] = challenge
+    return response
 
 
 def error_body(refusal: Refusal) -> dict[str, Any]:

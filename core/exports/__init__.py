@@ -1,0 +1,1 @@
+"""Getting data out: files to download, and Delta tables for other tools."""

@@ -1,0 +1,79 @@
+"""One version of a dataset as a file. It is written whole before any of it is sent, so a failure
+is a refusal and never half a file, and a slow reader holds no DuckDB slot."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import BinaryIO, Literal
+
+from pydantic import Field
+
+from core.catalog.tables import Dataset, DatasetKind
+from core.datasets.history import table_at
+from core.datasets.lookup import require_dataset
+from core.datasets.table import Table
+from core.errors import Forbidden, InvalidArguments
+from core.exports.csv_file import csv_header, write_csv_rows
+from core.exports.excel_file import write_excel
+from core.names import Named
+from core.operations.definition import Context, Door
+from core.sql.quoting import string
+from core.workspace import Workspace
+
+Format = Literal["csv", "parquet", "xlsx"]
+
+
+class Options(Named):
+    format: Format
+    version: int | None = Field(None, description="An earlier version, in place of the newest.")
+    exact: bool = Field(
+        False,
+        description="CSV with no byte-order mark, and no `'` before what looks like a formula.",
+    )
+
+
+@dataclass(frozen=True)
+class Export:
+    options: Options
+    dataset: Dataset
+    table: Table
+
+    @property
+    def fingerprint(self) -> str | None:
+        """Equal for equal content. None where the files are not ours, and can change unseen."""
+        if self.dataset.kind != DatasetKind.MATERIALIZED:
+            return None
+        parts = (self.options.format, self.options.exact, self.table.columns, self.table.file_names)
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+    def write(self, workspace: Workspace) -> tuple[bytes, BinaryIO]:
+        """The first bytes, and a nameless file of the rest, whose disk is freed when it closes."""
+        options, columns, start = self.options, self.table.columns, b""
+        select = workspace.store.scan(self.table)
+        with workspace.store.draft() as path, workspace.heavy.connection() as connection:
+            match options.format:
+                case "csv":
+                    start = csv_header(columns, options.exact)
+                    write_csv_rows(connection, select, columns, options.exact, path)
+                case "xlsx":
+                    write_excel(connection, select, columns, self.dataset.name, path)
+                case "parquet":
+                    connection.execute(f"COPY ({select}) TO {string(str(path))} (FORMAT parquet)")
+            return start, path.open("rb")
+
+
+def find_export(context: Context, options: Options) -> Export:
+    workspace = context.workspace
+    with workspace.catalog.read() as session:
+        dataset = require_dataset(session, options.name)
+        if dataset.restricted and context.caller.door != Door.PERSON:
+            raise Forbidden(
+                f"`{dataset.name}` is restricted, so a key cannot export it.",
+                hint="A signed-in person can.",
+            )
+        if options.version is not None:
+            if dataset.kind != DatasetKind.MATERIALIZED:
+                raise InvalidArguments(
+                    f"`{dataset.name}` is {dataset.kind}, so it has no versions."
+                )
+            return Export(options, dataset, table_at(session, dataset, options.version))
+    return Export(options, dataset, workspace.table(dataset))
