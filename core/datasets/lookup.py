@@ -1,13 +1,15 @@
 """Finding datasets by name, and the files of their versions."""
 
+import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sqlalchemy import bindparam
-from sqlmodel import Session, col, or_, select
+from sqlmodel import Session, col, select
 
 from core.catalog.database import Catalog, find_named
 from core.catalog.tables import Dataset, DatasetFile, DatasetVersion
+from core.datasets.ledger import COMPACT, files_at
 from core.datasets.table import DataFile, Table, Write
 from core.errors import Refusal, did_you_mean
 from core.events import Event
@@ -17,19 +19,11 @@ ALL_DATASETS = select(Dataset).where(col(Dataset.deleted_at).is_(None))
 _BY_NAME = ALL_DATASETS.where(Dataset.name == bindparam("name"))
 _OURS = DatasetFile.dataset_id == bindparam("dataset")
 _LIVE = col(DatasetFile.removed_in).is_(None)
-_FILES = select(DatasetFile.name, DatasetFile.description).where(_OURS)
-_LIVE_FILES = _FILES.where(_LIVE)
+_LIVE_FILES = select(DatasetFile.description).where(_OURS, _LIVE)
 _LIVE_PARTITIONS = select(DatasetFile.partition).where(_OURS, _LIVE).distinct()
-_ADDED_BETWEEN = _FILES.where(
-    col(DatasetFile.added_in).between(bindparam("after") + 1, bindparam("version")),
-    or_(_LIVE, col(DatasetFile.removed_in) > bindparam("version")),
-).order_by(col(DatasetFile.added_in), col(DatasetFile.id))
-_REMOVED_BETWEEN = _FILES.where(
-    col(DatasetFile.removed_in).between(bindparam("after") + 1, bindparam("version"))
-)
 _WRITE_AFTER = (
     select(DatasetVersion.number)
-    .where(DatasetVersion.dataset_id == bindparam("dataset"), DatasetVersion.action != "compact")
+    .where(DatasetVersion.dataset_id == bindparam("dataset"), DatasetVersion.action != COMPACT)
     .where(DatasetVersion.number > bindparam("after"))
     .limit(1)
 )
@@ -64,7 +58,7 @@ def layout_of(dataset: Dataset) -> Table:
 def live_files(session: Session, dataset: Dataset) -> tuple[DataFile, ...]:
     """The current files as this session sees them, which a write must use to replace them all."""
     found = session.exec(_LIVE_FILES, params={"dataset": dataset.id})
-    return tuple(DataFile.model_validate_json(description) for _, description in found)
+    return tuple(DataFile.model_validate_json(description) for description in found)
 
 
 def live_partitions(session: Session, dataset: Dataset) -> list[str]:
@@ -85,35 +79,38 @@ class Published:
     dataset_id: int
     version: int
     write: Write
+    comes_last: bool = True  # whether its files follow all that were there
 
 
 class Snapshots:
-    """The files of a committed version. Catching up costs only what has changed since."""
+    """The files of a committed version. Each dataset's newest are kept in memory."""
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
+        self._lock = threading.Lock()
         self._newest: dict[int, tuple[int, dict[str, DataFile]]] = {}
 
     def notice(self, event: Event) -> None:
         """A commit in this process says what it changed, which spares reading that back."""
-        if isinstance(published := event.detail, Published):
-            known, files = self._newest.get(published.dataset_id, (0, {}))
-            if known == published.version - 1:
-                files = files | {file.name: file for file in published.write.added.files}
-                for file in published.write.removed:
-                    del files[file.name]
-                self._newest[published.dataset_id] = (published.version, files)
+        if isinstance(published := event.detail, Published) and published.comes_last:
+            with self._lock:
+                known, files = self._newest.get(published.dataset_id, (0, {}))
+                if known == published.version - 1:
+                    for file in published.write.removed:
+                        del files[file.name]
+                    files.update((file.name, file) for file in published.write.added.files)
+                    self._newest[published.dataset_id] = (published.version, files)
 
     def table(self, dataset: Dataset) -> Table:
-        known, files = self._newest.get(dataset.id, (0, {}))
-        if known != dataset.version:
-            after, files = (known, dict(files)) if known < dataset.version else (0, {})
-            span = {"dataset": dataset.id, "after": after, "version": dataset.version}
-            with self._catalog.read() as session:
-                for name, _ in session.exec(_REMOVED_BETWEEN, params=span) if after else ():
-                    files.pop(name, None)
-                for name, description in session.exec(_ADDED_BETWEEN, params=span):
-                    files[name] = DataFile.model_validate_json(description)
-            if known < dataset.version:
+        with self._lock:
+            known, files = self._newest.get(dataset.id, (0, {}))
+            table = layout_of(dataset).holding(files.values())
+        if known == dataset.version:
+            return table
+        with self._catalog.read() as session:
+            table = table.holding(files_at(session, dataset.id, dataset.version, table.files))
+        with self._lock:
+            if self._newest.get(dataset.id, (0, {}))[0] < dataset.version:
+                files = {file.name: file for file in table.files}
                 self._newest[dataset.id] = (dataset.version, files)
-        return layout_of(dataset).holding(files.values())
+        return table

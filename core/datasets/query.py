@@ -4,11 +4,14 @@ from typing import Annotated
 
 from pydantic import Field
 
+from core.datasets.history import table_at
 from core.datasets.lookup import (
     require_datasets,
 )
+from core.datasets.time_travel import VersionNumber
 from core.datasets.views import define_macros, define_views, narrowed
-from core.names import Strict
+from core.errors import InvalidArguments, listed
+from core.names import Name, Strict
 from core.operations.definition import Context, read
 from core.sql.results import Rows, fetch
 from core.sql.statement import parse_query
@@ -20,6 +23,9 @@ DEFAULT_ROWS = 1000
 class Sql(Strict):
     sql: str
     limit: RowLimit = DEFAULT_ROWS
+    versions: dict[Name, VersionNumber] = Field(
+        {}, description="Read these datasets at an earlier version."
+    )
 
 
 @read(chat=True, agents=True)
@@ -30,7 +36,13 @@ def query(context: Context, arguments: Sql) -> Rows:
     parsed = parse_query(arguments.sql)
     with workspace.catalog.read() as session:
         datasets = require_datasets(session, (read.name for read in parsed.reads))
-    tables = {name: workspace.table(dataset) for name, dataset in datasets.items()}
+        if unread := arguments.versions.keys() - datasets.keys():
+            raise InvalidArguments(f"versions: the query does not read {listed(sorted(unread))}")
+        earlier = {
+            name: table_at(session, datasets[name], number)
+            for name, number in arguments.versions.items()
+        }
+    tables = {name: earlier.get(name) or workspace.table(each) for name, each in datasets.items()}
     with workspace.interactive.connection() as connection:
         define_macros(connection, parsed.functions)
         define_views(connection, workspace.store, narrowed(tables, [parsed]))

@@ -1,5 +1,7 @@
 """Deleting a dataset and bringing it back. It keeps its id and its versions in between."""
 
+from sqlmodel import col, or_
+
 from core.alerts.log import AlertKind, close_alert
 from core.catalog.database import Transaction
 from core.catalog.tables import Dataset, now
@@ -8,6 +10,11 @@ from core.errors import NameTaken
 from core.events import Topic
 from core.pipelines.graph import require_unused
 from core.timetable import Timetable
+
+RESTORABLE = (
+    col(Dataset.deleted_at).is_not(None),
+    or_(Dataset.oldest_version <= Dataset.version, Dataset.oldest_version == 1),
+)
 
 
 def remove(transaction: Transaction, dataset: Dataset) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from core.datasets.compactor import compacting
 from core.sweep import Sweeper
 from core.timer import timer
 from core.workspace import Workspace
@@ -10,5 +11,5 @@ from core.workspace import Workspace
 
 @contextmanager
 def keeping_tidy(workspace: Workspace) -> Iterator[None]:
-    with timer(workspace.events, Sweeper(workspace).sweep_due):
+    with timer(workspace.events, Sweeper(workspace).sweep_due), compacting(workspace):
         yield

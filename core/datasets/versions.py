@@ -1,5 +1,6 @@
 """Publishing a write as a dataset's next version."""
 
+from collections.abc import Mapping
 from enum import StrEnum
 
 from sqlalchemy import bindparam, insert, update
@@ -8,6 +9,7 @@ from sqlmodel import col
 from core.alerts.log import AlertKind, close_alert
 from core.catalog.database import Transaction
 from core.catalog.tables import Dataset, DatasetFile, DatasetVersion, now
+from core.datasets import ledger
 from core.datasets.lookup import Published
 from core.datasets.table import Write
 from core.events import Topic
@@ -27,7 +29,7 @@ class Action(StrEnum):
     OVERWRITE = "overwrite"
     UPSERT = "upsert"
     RESTORE = "restore"
-    COMPACT = "compact"
+    COMPACT = ledger.COMPACT
 
 
 def new_dataset(transaction: Transaction, name: str, tier: str) -> Dataset:
@@ -43,10 +45,12 @@ def publish(
     write: Write,
     action: Action,
     run: tuple[int, str] | None = None,
+    in_place_of: Mapping[str, str] | None = None,
 ) -> None:
     """The write's files must be on disk already. Readers see all of it, or none.
 
-    `run` is the id and the pipeline of the run that wrote it, if one did.
+    `run` is the id and the pipeline of the run that wrote it, if one did. Added files are read
+    after all others, except those for which `in_place_of` names a file that the catalog lists.
     """
     run_id, author = (run[0], f"pipeline {run[1]}") if run else (None, transaction.actor)
     dataset.version += 1
@@ -84,6 +88,7 @@ def publish(
                 f"`{dataset.name}` was rewritten in the meantime. Nothing was changed.",
                 hint="Try again.",
             )
+    places = in_place_of or {}
     if write.added.files:
         additions = [
             {
@@ -91,13 +96,12 @@ def publish(
                 "name": file.name,
                 "added_in": dataset.version,
                 "partition": file.partition,
-                "description": file.model_dump_json(),
+                "description": ledger.description(transaction, file, places.get(file.name)),
             }
             for file in write.added.files
         ]
         connection.execute(_ADD_FILE, additions)
-    transaction.announce(
-        Topic.VERSION_PUBLISHED, detail=Published(dataset.id, dataset.version, write)
-    )
+    published = Published(dataset.id, dataset.version, write, comes_last=not places)
+    transaction.announce(Topic.VERSION_PUBLISHED, detail=published)
     transaction.announce(Topic.DATASET_WRITTEN, dataset.name)
     transaction.announce(Topic.WORKSPACE_CHANGED)

@@ -3,16 +3,25 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sqlmodel import Session, col, delete, select
+from sqlmodel import Session, col, delete, select, update
 
 from core.catalog.database import Transaction
-from core.catalog.tables import Cursor, Dataset, DatasetFile, DatasetVersion
-from core.datasets.table import DataFile, Table, parse_values
-from core.datasets.versions import Action
+from core.catalog.tables import Cursor, Dataset, DatasetFile
+from core.datasets.ledger import net_change
+from core.datasets.table import Table, parse_values
 from core.errors import Refusal
 from core.pipelines.definition import Source
 from core.pipelines.mapping import partition_values
 from core.sql.placeholders import Value, Values, as_text
+
+VOID = 0  # as a cursor's version: the destination no longer holds what was read up to it
+_REBUILD = "A person can start a run with `rebuild`, which reads it from the start."
+
+
+class DestinationRestored(Refusal):
+    """The destination was restored, so it is not known which rows of the source it lacks."""
+
+    status = 409
 
 
 class SourceNotAppendOnly(Refusal):
@@ -43,32 +52,21 @@ def unread_rows(
         return all(_same(given.get(name, value), value) for name, value in values.items())
 
     ours = (Cursor.pipeline_id == pipeline_id, Cursor.dataset_id == dataset.id)
-    started = set(session.exec(select(Cursor.partition).where(*ours)))
-    skipped = set() if from_start else started
+    started = dict(session.exec(select(Cursor.partition, Cursor.version).where(*ours)).all())
+    skipped = set() if from_start else set(started)
     files = [file for file in whole.files if file.partition not in skipped]
-
-    def changed_since_cursor(version: int | None) -> Iterable[DataFile]:
-        # Compaction only moves rows, so the files that first brought them are the ones to read.
-        changed = (
-            select(DatasetFile.description)
-            .where(*ours, DatasetFile.dataset_id == dataset.id)
-            .where(DatasetFile.partition == Cursor.partition, col(version) > Cursor.version)
-            .where(DatasetVersion.dataset_id == dataset.id, DatasetVersion.number == version)
-            .where(
-                DatasetVersion.number <= dataset.version, DatasetVersion.action != Action.COMPACT
-            )
-            .order_by(col(DatasetFile.id))
-        )
-        return map(DataFile.model_validate_json, session.exec(changed))
-
+    if any(in_scope(partition) for partition in skipped if started[partition] == VOID):
+        raise DestinationRestored(hint=_REBUILD)
     if skipped:
-        if any(in_scope(file.partition) for file in changed_since_cursor(DatasetFile.removed_in)):
+        at_cursor = (*ours, Cursor.partition == DatasetFile.partition, Cursor.version != VOID)
+        since = net_change(session, dataset.id, Cursor.version, dataset.version, *at_cursor)
+        if any(in_scope(file.partition) for file in since.removed):
             raise SourceNotAppendOnly(
                 f"`{dataset.name}` gives only its new rows, but rows in it were replaced.",
-                hint="A person can start a run with `rebuild`, which reads it from the start.",
+                hint=_REBUILD,
             )
-        files += changed_since_cursor(DatasetFile.added_in)
-    partitions = {file.partition for file in files} | (started - skipped)
+        files += since.added
+    partitions = {file.partition for file in files} | (started.keys() - skipped)
     consumed = set(filter(in_scope, partitions))
     cursors = [
         Cursor(
@@ -92,3 +90,9 @@ def forget_cursors(transaction: Transaction, pipeline_id: int, keeping: Iterable
             col(Cursor.pipeline_id) == pipeline_id, col(Cursor.dataset_id).not_in(kept)
         )
     )
+
+
+def void_cursors(transaction: Transaction, pipeline_id: int) -> None:
+    """Going on from them would lose rows, and starting afresh would double some."""
+    ours = col(Cursor.pipeline_id) == pipeline_id
+    transaction.exec(update(Cursor).where(ours).values(version=VOID))

@@ -1,14 +1,17 @@
-"""Random writes, deploys, switches and restarts, compared with a plain in-memory model."""
+"""Random writes, restores, deploys, upkeep and restarts, compared with a plain in-memory model."""
 
 import shutil
 import tempfile
+from datetime import timedelta
 from pathlib import Path
 
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
-from tests.harness import Engine, pipeline
+from core.catalog.tables import now
+from tests.engine.upkeep import compact_by_itself, let_time_pass, listed_files
+from tests.harness import Engine, pipeline, refused
 
 DAYS = st.integers(1, 3)
 ROWS = st.lists(st.tuples(st.integers(1, 4), DAYS, st.integers(1, 9)), max_size=4)
@@ -43,22 +46,44 @@ def definition(name, factor):
     }[name]
 
 
+def rows_in(batches):
+    return [row for _, _, rows in batches for row in rows]
+
+
+def by_day(rows):
+    """Within a day, the order is that of arrival."""
+    return sorted(map(tuple, rows), key=lambda row: row[1])
+
+
 class Model:
     def __init__(self):
         self.data = {"src": [(1, 1, 1)]}
         self.factor, self.disabled = {}, set()
-        self.consumed, self.consumed_days, self.log_is_stuck = 0, set(), False
+        # A batch is what one upload brought to one day: its version, the day, and the rows.
+        self.batches, self.consumed = [(1, 1, ((1, 1, 1),))], []
+        self.history, self.version = {1: self.batches}, 1
+
+    @property
+    def log_is_stuck(self):
+        return not set(self.consumed) <= set(self.batches)
 
     def write(self, rows, overwrite):
-        replaced = self.data["src"] if overwrite else []
-        self.data["src"] = rows if overwrite else self.data["src"] + rows
-        if overwrite:
-            self.log_is_stuck |= any(day in self.consumed_days for _, day, _ in replaced)
-            self.consumed = 0
-        for day in {day for _, day, _ in rows + replaced}:
+        days = sorted({day for _, day, _ in rows})
+        new = [(self.version + 1, d, tuple(row for row in rows if row[1] == d)) for d in days]
+        self.become(new if overwrite else self.batches + new)
+
+    def become(self, batches):
+        changed = {day for _, day, _ in set(batches) ^ set(self.batches)}
+        self.keep(batches)
+        self.data["src"] = rows_in(batches)
+        for day in changed:
             self.run("daily", day)
         self.run("log")
         self.run("latest")
+
+    def keep(self, batches):
+        self.version += 1
+        self.batches = self.history[self.version] = batches
 
     def run(self, name, day=None, rebuild=False):
         if name not in self.factor or name in self.disabled:
@@ -84,9 +109,9 @@ class Model:
             ]
             self.data[name] = [row for row in old if row[0] not in groups] + newest
         elif rebuild or not self.log_is_stuck:
-            self.data[name] = scaled if rebuild else old + scaled[self.consumed :]
-            self.consumed, self.log_is_stuck = len(source), False
-            self.consumed_days |= {d for _, d, _ in source}
+            unread = [each for each in self.batches if each not in self.consumed]
+            added = [(k, d, v * factor) for k, d, v in rows_in(unread)]
+            self.data[name], self.consumed = scaled if rebuild else old + added, self.batches
 
 
 class Workspace(RuleBasedStateMachine):
@@ -94,6 +119,7 @@ class Workspace(RuleBasedStateMachine):
         super().__init__()
         self.folder = Path(tempfile.mkdtemp())
         self.engine, self.model = Engine(self.folder).__enter__(), Model()
+        self.compacted_at = 0
         self.engine.upload("src", "k,day,v\n1,1,1\n", partition_by="day")
         for name in ("daily", "total", "log", "latest"):
             self.deploy(name, 1, 1)
@@ -134,9 +160,67 @@ class Workspace(RuleBasedStateMachine):
             self.engine.run(name, rebuild, day=day)
             self.model.run(name, day, rebuild)
 
-    @rule(name=st.sampled_from(["src", "log", "latest"]))
-    def compact(self, name):
-        self.engine.call("compact_dataset", name=name)
+    @rule(name=st.sampled_from(["src", "log", "latest"]), by_itself=st.booleans())
+    def compact(self, name, by_itself):
+        if by_itself:
+            compact_by_itself(self.engine, name)
+        else:
+            self.engine.call("compact_dataset", name=name)
+        if self.engine.call("get_dataset", name="src")["version"] > self.model.version:
+            self.model.keep(self.model.batches)
+            self.compacted_at = self.model.version
+
+    @rule(day=DAYS)
+    def trickle(self, day):
+        with self.engine.paused():
+            for v in range(10):
+                self.engine.upload("src", f"k,day,v\n1,{day},{v}\n", mode="append")
+                self.model.write([(1, day, v)], overwrite=False)
+
+    @rule(back=st.integers(0, 4))
+    def restore(self, back):
+        version = max(1, self.model.version - back)
+        if version < self.oldest():
+            with refused("VERSION_NOT_KEPT"):
+                self.engine.call("restore_version", name="src", version=version)
+            return
+        self.engine.call("restore_version", name="src", version=version)
+        self.model.become(self.model.history[version])
+        if version < self.compacted_at:  # a cursor may then stop, though it need not
+            self.engine.settle()
+            self.switch("log", True)
+            self.run("log", 1, rebuild=True)
+
+    @rule(name=st.sampled_from(["total", "latest"]), expire=st.booleans())
+    def delete_and_restore(self, name, expire):
+        self.engine.call("delete_pipeline", name=name)
+        self.engine.call("delete_dataset", name=name)
+        if expire:
+            self.expire(15)
+            del self.model.data[name]
+            with refused("DATASET_NOT_FOUND"):
+                self.engine.call("restore_dataset", name=name)
+        else:
+            self.engine.call("restore_dataset", name=name)
+        self.model.disabled.discard(name)
+        self.deploy(name, self.model.factor.pop(name), 1)
+
+    @rule(days=st.sampled_from([13, 15, 16]))
+    def expire(self, days):
+        oldest = self.oldest()
+        let_time_pass(self.engine, now() + timedelta(days=days))
+        assert self.engine.files() == listed_files(self.engine)
+        assert days > 14 or self.oldest() == oldest
+
+    def oldest(self):
+        return self.engine.call("list_versions", name="src", limit=1)["oldest_version"]
+
+    @invariant()
+    def keeps_its_history(self):
+        for version in {self.oldest(), max(self.oldest(), self.model.version - 1)}:
+            rows = self.engine.call("query", sql="FROM src", versions={"src": version})["rows"]
+            assert by_day(rows) == by_day(rows_in(self.model.history[version]))
+        assert by_day(self.engine.rows("FROM src")) == by_day(self.model.data["src"])
 
     @invariant()
     def agrees(self):
