@@ -1,0 +1,175 @@
+"""Creating, pausing and deleting file processors, and retrying their files."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, Field
+from sqlmodel import Session, select
+
+from core.alerts.log import AlertKind, close_alert
+from core.catalog.database import Transaction
+from core.datasets.loading.modes import check_mode
+from core.datasets.loading.options import LoadOptions, Mode
+from core.datasets.lookup import find_dataset
+from core.errors import InvalidArguments, NameTaken, Refusal
+from core.events import Topic
+from core.names import Name, Named
+from core.operations.definition import Context, change
+from core.operations.plan import Done, Effect, Plan, Preview
+from core.pipelines.graph import require_writable
+from core.sources.folders.listing import list_files
+from core.sources.folders.lookup import find_processor, require_processor
+from core.sources.folders.tables import FileProcessor, FileState, ProcessedFile
+
+
+class FileNotSetAside(Refusal):
+    """The file processor has set aside no file of that name."""
+
+    status = 404
+
+
+class NewProcessor(LoadOptions, frozen=True):
+    name: Name
+    folder: str = Field(
+        max_length=4000, pattern=r"^[^\x00]+$", description="An absolute path on the server."
+    )
+    pattern: str = Field(
+        "*", max_length=255, pattern=r"^[^/\x00]+$", description="Such as `orders_*.csv`."
+    )
+    dataset: Name
+    mode: Mode = Mode.APPEND
+    settle_seconds: float = Field(
+        10, ge=0.1, le=3600, description="How long a file must stay unchanged before it is loaded."
+    )
+
+
+class CreateProcessor(Effect, frozen=True):
+    wanted: NewProcessor
+
+    def apply(self, transaction: Transaction) -> Done:
+        wanted, options = self.wanted, set(LoadOptions.model_fields)
+        if find_processor(transaction, wanted.name):
+            raise NameTaken(f"There is already a file processor `{wanted.name}`.")
+        require_writable(transaction, wanted.dataset)
+        check_mode(wanted, find_dataset(transaction, wanted.dataset))
+        given = wanted.model_dump(mode="json", include=options & wanted.model_fields_set | {"mode"})
+        transaction.add(FileProcessor(**wanted.model_dump(exclude=options), options=given))
+        transaction.announce(Topic.TIMERS_CHANGED)
+        return Done()
+
+
+@change(chat=False, agents=False)
+def create_file_processor(context: Context, arguments: NewProcessor) -> Plan[CreateProcessor]:
+    """Watch a folder, and load each file that is in it or arrives, as an upload would."""
+    if arguments.mode == Mode.CREATE:
+        raise InvalidArguments(
+            "The mode `create` would load only one file.",
+            hint="The other modes also create a dataset that is missing.",
+        )
+    if not Path(arguments.folder).is_absolute():
+        raise InvalidArguments("folder: give an absolute path.")
+    list_files(context.workspace.settings, arguments.folder, arguments.pattern)
+    return Plan[CreateProcessor](
+        preview=Preview(summary=f"Create file processor `{arguments.name}`"),
+        effect=CreateProcessor(wanted=arguments),
+    )
+
+
+class Switch(Named):
+    enabled: bool
+
+
+class SwitchProcessor(Effect, frozen=True):
+    wanted: Switch
+
+    def apply(self, transaction: Transaction) -> Done:
+        require_processor(transaction, self.wanted.name).enabled = self.wanted.enabled
+        transaction.announce(Topic.TIMERS_CHANGED)
+        return Done()
+
+
+@change(chat=False, agents=False)
+def set_file_processor_enabled(context: Context, arguments: Switch) -> Plan[SwitchProcessor]:
+    """Pause a file processor, or let it go on with the files that have arrived since."""
+    verb = "Resume" if arguments.enabled else "Pause"
+    return Plan[SwitchProcessor](
+        preview=Preview(summary=f"{verb} file processor `{arguments.name}`"),
+        effect=SwitchProcessor(wanted=arguments),
+    )
+
+
+class DeleteProcessor(Effect, frozen=True):
+    name: str
+
+    def apply(self, transaction: Transaction) -> Done:
+        transaction.delete(require_processor(transaction, self.name))
+        close_alert(transaction, AlertKind.BAD_FILE, self.name)
+        return Done()
+
+
+@change(chat=False, agents=False)
+def delete_file_processor(context: Context, arguments: Named) -> Plan[DeleteProcessor]:
+    """Delete a file processor and its record of files. The folder and the dataset stay."""
+    return Plan[DeleteProcessor](
+        preview=Preview(summary=f"Delete file processor `{arguments.name}`", destructive=True),
+        effect=DeleteProcessor(name=arguments.name),
+    )
+
+
+class Retry(Named):
+    file_name: str | None = Field(None, description="By default, all that were set aside.")
+    allow_duplicate: bool = Field(False, description="Load it even if it repeats earlier rows.")
+
+
+class Retried(BaseModel):
+    retrying: list[str] = []
+    forgotten: list[str] = Field([], description="Those that are no longer in the folder.")
+
+
+class RetryFiles(Effect, frozen=True):
+    wanted: Retry
+    present: frozenset[str]
+
+    def apply(self, transaction: Transaction) -> Retried:
+        processor, retried = require_processor(transaction, self.wanted.name), Retried()
+        aside = select(ProcessedFile).where(
+            ProcessedFile.processor_id == processor.id, ProcessedFile.state != FileState.LOADED
+        )
+        if self.wanted.file_name is not None:
+            aside = aside.where(ProcessedFile.name == self.wanted.file_name)
+        records = transaction.exec(aside).all()
+        if self.wanted.file_name is not None and not records:
+            raise FileNotSetAside
+        for record in records:
+            if record.name in self.present:
+                record.state = FileState.RETRYING
+                record.allow_duplicate = self.wanted.allow_duplicate
+                retried.retrying.append(record.name)
+            else:
+                _forget_failure(transaction, processor, record)
+                retried.forgotten.append(record.name)
+        transaction.announce(Topic.TIMERS_CHANGED)
+        return retried
+
+
+def _forget_failure(
+    transaction: Transaction, processor: FileProcessor, record: ProcessedFile
+) -> None:
+    close_alert(transaction, AlertKind.BAD_FILE, processor.name, record.name)
+    if record.digest:
+        record.state, record.error, record.stamp = FileState.LOADED, None, ""
+    else:
+        transaction.delete(record)
+
+
+@change(chat=False, agents=False)
+def retry_files(context: Context, arguments: Retry) -> Plan[RetryFiles]:
+    """Have a file processor try again the files that it set aside, and forget those that have
+    left its folder."""
+    with context.workspace.catalog.read() as session:
+        processor = require_processor(session, arguments.name)
+    files = list_files(context.workspace.settings, processor.folder, processor.pattern)
+    return Plan[RetryFiles](
+        preview=Preview(summary=f"Retry files of `{arguments.name}`"),
+        effect=RetryFiles(wanted=arguments, present=frozenset(file.name for file in files)),
+    )
