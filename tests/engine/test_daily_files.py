@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from core.datasets import upload
 from core.datasets.history import restore
 from core.datasets.loading import turns
-from core.datasets.loading.name_dates import dates_in
+from core.datasets.loading.name_dates import dataset_name_for, dates_in
 from core.datasets.lookup import require_dataset
 from tests.harness import ORDERS, Engine, pipeline, refused
 
@@ -171,6 +171,11 @@ def test_a_repeat_is_refused_for_as_long_as_its_rows_are_there(shop):
 )
 def test_the_dates_in_a_name(name, days):
     assert list(map(str, dates_in(name, None))) == days
+
+
+def test_each_days_file_is_offered_to_one_dataset():
+    names = ["Orders 2026-10-03.csv", "20261004_orders.csv.gz", "20261003.csv", "run_20269999.csv"]
+    assert list(map(dataset_name_for, names)) == ["orders", "orders", "_20261003", "run_20269999"]
 
 
 def test_a_dataset_keeps_taking_its_date_from_the_name(engine):

@@ -29,7 +29,9 @@ class Inbox:
     def settled(self):
         """The error code of each file that was set aside."""
         eventually(lambda: not self.details()["waiting"])
-        return {each["name"]: each["error"]["code"] for each in self.details()["files"] if each["error"]}
+        return {
+            each["name"]: each["error"]["code"] for each in self.details()["files"] if each["error"]
+        }
 
     def values(self):
         return [n for [n] in self.client.rows("SELECT n FROM t ORDER BY n")]

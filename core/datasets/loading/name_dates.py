@@ -3,9 +3,11 @@
 import re
 from contextlib import suppress
 from datetime import date
+from pathlib import PurePath
 
 from core.datasets.readers.errors import shown
 from core.errors import Refusal, listed
+from core.names import suggest_name
 
 _YEAR = r"(?:19|20)\d\d"
 _SPELLINGS = {
@@ -50,3 +52,11 @@ def date_in(name: str, order: str | None) -> date:
                 f"The date in {shown(name)} could be {listed(map(str, days), 'or')}.",
                 hint="Name the file with one date, year first, or set `date_order`.",
             )
+
+
+def dataset_name_for(file_name: str) -> str:
+    """Without the date, so that each day's file is offered to the same dataset."""
+    stem = PurePath(re.sub(r"(?i)\.gz$", "", file_name)).stem
+    undated = re.sub(rf"(?<!\d)(?:{'|'.join(_SPELLINGS)})(?!\d)", "", stem)
+    is_dated = dates_in(stem, None) and re.search("[a-zA-Z]", undated)
+    return suggest_name(undated if is_dated else stem)

@@ -138,8 +138,8 @@ class Arrival:
             processor = transaction.get(FileProcessor, self.processor.id)
             if not (processor and processor.enabled):
                 raise Cancelled
-            key = {"processor_id": processor.id, "name": self.file.name}
-            record = transaction.get(ProcessedFile, key) or ProcessedFile(**key)
+            record = transaction.get(ProcessedFile, (processor.id, self.file.name))
+            record = record or ProcessedFile(processor_id=processor.id, name=self.file.name)
             record.stamp, record.state = self.file.stamp, state
             record.error, record.allow_duplicate = None, False
             transaction.add(record)

@@ -1,10 +1,9 @@
 """Creating, pausing and deleting file processors, and retrying their files."""
 
 from pathlib import Path
-from typing import Literal
 
 from pydantic import BaseModel, Field
-from sqlmodel import Session, select
+from sqlmodel import select
 
 from core.alerts.log import AlertKind, close_alert
 from core.catalog.database import Transaction
