@@ -5,12 +5,14 @@ import { byId, element, on, problemBox } from "./dom.js";
 import { call, request, upload } from "./server.js";
 
 const attached = new Set();
+const VERBS = { append: "added to", overwrite: "now in", overwrite_partitions: "put in", upsert: "merged into" };
 
 class Attachment {
   form = byId("attachment").content.firstElementChild.cloneNode(true);
   removed = new AbortController();
   loaded = null; // the result and mode of the upload whose rows are in the dataset
   nameIsTaken = false;
+  mode = "create"; // the one last tried
 
   constructor(file) {
     this.file = file;
@@ -19,15 +21,20 @@ class Attachment {
     this.#part("[data-show-options]").onclick = () => this.#showOptions(this.#part(".options").hidden);
     this.form.onsubmit = ({ submitter: { value } }) =>
       this.#attempt(() => (value === "again" ? this.#readAgain() : this.#send(value)));
+    this.#part("[data-rename]").onclick = () => {
+      this.form.renames.value = this.likelyRenames;
+      this.#retry({ remember: this.#part("[data-remember]").checked });
+    };
+    this.#part("[data-duplicate]").onclick = () => this.#retry({ allow_duplicate: true });
     // Enter would press the form's first button, even while that is hidden.
     this.form.onkeydown = (event) => {
       if (event.key !== "Enter" || !event.target.matches("input")) return;
       event.preventDefault();
-      this.#part(this.state === "loaded" ? "[value=again]" : "[value=create]").click();
+      this.#part(`[value=${this.state === "loaded" ? "again" : this.mode}]`)?.click();
     };
     // Replace and Append were offered for one dataset, and must not pass to another unasked.
     this.form.dataset_name.oninput = () => {
-      this.nameIsTaken = false;
+      Object.assign(this, { nameIsTaken: false, mode: "create" });
       if (this.state === "taken") this.#enter("refused");
     };
     attached.add(this);
@@ -48,11 +55,22 @@ class Attachment {
   #attempt(work) {
     this.#enter("sending");
     this.#showProgress(0);
-    this.finished = work().catch((problem) => {
-      if (problem.code === "NAME_TAKEN") return this.#askAboutName();
-      const state = this.loaded ? "loaded" : this.nameIsTaken ? "taken" : "refused";
-      this.#enter(state, this.#note(problem, "bad"));
-    });
+    this.finished = work()
+      .catch((problem) => (problem.code === "NAME_TAKEN" ? this.#askAboutName() : Promise.reject(problem)))
+      .catch((problem) => this.#showRefusal(problem));
+  }
+
+  #retry(settled) {
+    this.#attempt(() => this.#send(this.mode, settled));
+  }
+
+  #showRefusal(problem) {
+    const [hint, renames] = problem.hint?.split(/: set `renames` to (?={)/) ?? [];
+    const state = this.loaded ? "loaded" : this.nameIsTaken ? "taken" : "refused";
+    this.#enter(state, this.#note({ ...problem, hint: renames ? `${hint}.` : hint }, "bad"));
+    this.likelyRenames = renames;
+    this.#part("[data-offer=rename]").hidden = !renames;
+    this.#part("[data-offer=duplicate]").hidden = problem.code !== "DUPLICATE_FILE";
   }
 
   async #sendUnlessTaken() {
@@ -61,21 +79,23 @@ class Attachment {
     return taken ? this.#askAboutName() : this.#send("create");
   }
 
-  #askAboutName() {
-    Object.assign(this, { loaded: null, nameIsTaken: true });
-    const message = `There is already a dataset \`${this.form.dataset_name.value}\`.`;
-    this.#enter("taken", problemBox({ message, hint: "Replace its rows, append to them, or give another name." }, "warn"));
+  async #askAboutName() {
+    const { name, partition_by } = await call("get_dataset", { name: this.form.dataset_name.value });
+    Object.assign(this, { loaded: null, nameIsTaken: true, mode: "create" });
+    this.#part("[value=overwrite_partitions]").dataset.in = partition_by.length ? "taken" : "";
+    const hint = "Choose what becomes of its rows, or give another name.";
+    this.#enter("taken", problemBox({ message: `There is already a dataset \`${name}\`.`, hint }, "warn"));
   }
 
-  async #send(mode) {
+  async #send(mode, settled = {}) {
+    this.mode = mode;
     const fields = new FormData(this.form);
-    fields.set("dataset", fields.get("dataset_name"));
+    const chosen = { ...settled, mode, dataset: fields.get("dataset_name"), file: this.file };
+    for (const [name, value] of Object.entries(chosen)) fields.set(name, value);
     fields.delete("dataset_name");
-    fields.set("mode", mode);
-    fields.set("file", this.file);
     const result = await upload(fields, (share) => this.#showProgress(share), this.removed.signal);
     this.loaded = { ...result, mode };
-    const verb = { create: "in", replace: "in", overwrite: "now in", append: "added to" }[mode];
+    const verb = VERBS[mode] ?? "in";
     this.#part("[data-rows]").textContent = `${result.rows.toLocaleString("en")} ${result.rows === 1 ? "row" : "rows"} ${verb}`;
     Object.assign(this.#part("a"), { textContent: result.dataset, href: `/datasets/${result.dataset}` });
     htmx.process(this.form);
@@ -91,9 +111,9 @@ class Attachment {
     return this.#send(mode === "create" ? "replace" : mode);
   }
 
-  /** Rows that were appended cannot be told from the others, so they cannot be read again. */
+  /** Rows that joined others cannot be told from them, so they cannot be read again. */
   get #canSetOptions() {
-    return this.loaded?.mode !== "append";
+    return !this.loaded || ["create", "replace", "overwrite"].includes(this.loaded.mode);
   }
 
   /** The name of a reading option becomes a button that leads to its field. */
