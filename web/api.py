@@ -1,12 +1,15 @@
 """`POST /api/<operation>`, for every operation."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 from fastapi import Request, Response
 
 from assistant.service import OPERATIONS
+from core.datasets.store import Store
 from core.errors import LimitExceeded
 from core.operations.definition import Context, Operation
 from core.operations.registry import find_operation
@@ -29,13 +32,23 @@ async def call(request: Request) -> Response:
     context = context_of(request)
     operation.admit(context.caller)
     if takes_file(operation):
-        with context.workspace.store.draft() as path:
+        with _draft(context.workspace.store) as path:
             limit = context.workspace.settings.upload_mb * 10**6
             content_type = request.headers.get("content-type", "")
             fields = await receive_form(content_type, _body(request, limit), path)
             return await _perform(request, operation, fields)
     body = b"".join([chunk async for chunk in _body(request, MAX_JSON_BYTES)])
     return await _perform(request, operation, body)
+
+
+@contextmanager
+def _draft(store: Store) -> Iterator[Path]:
+    """Removing a large file takes time, which neither the reply nor the event loop waits for."""
+    removal = ExitStack()
+    try:
+        yield removal.enter_context(store.draft())
+    finally:
+        asyncio.get_running_loop().run_in_executor(None, removal.close)
 
 
 async def _perform(

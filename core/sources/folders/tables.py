@@ -36,7 +36,7 @@ class ProcessedFile(SQLModel, table=True):
     __table_args__ = (Index(None, "processor_id", "digest"),)
     processor_id: int = Field(foreign_key="fileprocessor.id", ondelete="CASCADE", primary_key=True)
     name: str = Field(primary_key=True)
-    stamp: str  # its size and times, which tell whether it has changed since
+    stamp: str = ""  # its size and times, which tell whether it has changed since
     state: FileState = choice_field(FileState)
     at: datetime = time_field(default_factory=now)
     error: dict[str, Any] | None = json_field(default=None)

@@ -21,16 +21,15 @@ class Attachment {
     this.#part("[data-show-options]").onclick = () => this.#showOptions(this.#part(".options").hidden);
     this.form.onsubmit = ({ submitter: { value } }) =>
       this.#attempt(() => (value === "again" ? this.#readAgain() : this.#send(value)));
-    this.#part("[data-rename]").onclick = () => {
-      this.form.renames.value = this.likelyRenames;
-      this.#retry({ remember: this.#part("[data-remember]").checked });
-    };
-    this.#part("[data-duplicate]").onclick = () => this.#retry({ allow_duplicate: true });
+    for (const offer of this.form.querySelectorAll("[data-retry]")) {
+      offer.onclick = () => this.#attempt(() => this.#send(this.mode, JSON.parse(offer.dataset.retry)));
+    }
     // Enter would press the form's first button, even while that is hidden.
     this.form.onkeydown = (event) => {
       if (event.key !== "Enter" || !event.target.matches("input")) return;
       event.preventDefault();
-      this.#part(`[value=${this.state === "loaded" ? "again" : this.mode}]`)?.click();
+      const mode = event.target.name === "dataset_name" ? "create" : this.mode;
+      this.#part(`[value=${this.state === "loaded" ? "again" : mode}]`)?.click();
     };
     // Replace and Append were offered for one dataset, and must not pass to another unasked.
     this.form.dataset_name.oninput = () => {
@@ -60,15 +59,12 @@ class Attachment {
       .catch((problem) => this.#showRefusal(problem));
   }
 
-  #retry(settled) {
-    this.#attempt(() => this.#send(this.mode, settled));
-  }
-
   #showRefusal(problem) {
     const [hint, renames] = problem.hint?.split(/: set `renames` to (?={)/) ?? [];
     const state = this.loaded ? "loaded" : this.nameIsTaken ? "taken" : "refused";
     this.#enter(state, this.#note({ ...problem, hint: renames ? `${hint}.` : hint }, "bad"));
-    this.likelyRenames = renames;
+    this.#part("[data-rename]").dataset.retry = JSON.stringify({ renames });
+    this.#part("[data-remember]").dataset.retry = JSON.stringify({ renames, remember: true });
     this.#part("[data-offer=rename]").hidden = !renames;
     this.#part("[data-offer=duplicate]").hidden = problem.code !== "DUPLICATE_FILE";
   }
