@@ -40,7 +40,7 @@ class Export:
     @property
     def fingerprint(self) -> str | None:
         """Equal for equal content. None where the files are not ours, and can change unseen."""
-        if self.dataset.kind != DatasetKind.MATERIALIZED:
+        if self.table.in_place:
             return None
         parts = (self.options.format, self.options.exact, self.table.columns, self.table.file_names)
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
