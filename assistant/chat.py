@@ -9,32 +9,38 @@ from dataclasses import replace
 
 from assistant.commands import help_table, parse_command
 from assistant.conversation import Listener, OpenConversation
-from assistant.entries import Command, Decided, Failure, Json, RunOutcome, Said, ToolResult
+from assistant.decisions import Decisions
+from assistant.entries import Command, Failure, Json, RunOutcome, Said, ToolResult
+from assistant.follow_up import follow_up
 from assistant.frames import (
     Confirm,
     Decline,
     Message,
+    ProposeAgain,
     Request,
     Revise,
     Stop,
-    decision_frame,
+    Undo,
+    Viewing,
     error_frame,
-    proposal_frame,
 )
-from assistant.gate import Gate, ProposalNotFound, new_proposal
 from assistant.loop import Stopped, Turn
 from assistant.model import Model, NoModel
-from assistant.overview import overview
-from assistant.tools import Planned, use_tool
+from assistant.overview import picture
+from assistant.run_watch import RunWatch
+from assistant.screens import Screens
+from assistant.settings import AssistantSettings
 from assistant.tour.guide import Guide
+from assistant.usage import Usage
 from core.catalog.tables import Proposal, ProposalState
 from core.errors import InternalError, LimitExceeded, Refusal
 from core.operations.definition import Context, Door
-from core.runs.operations import RunDetails, await_run
-from core.sql.errors import Cancelled
 
 MAX_WAITING_MESSAGES = 20
 _QUICK_RUN_SECONDS = 3  # a run that ends this soon is reported along with its decision
+_NEEDS_NO_ANSWER = (ProposalState.SUPERSEDED, ProposalState.EXPIRED)
+
+Queued = Message | ProposeAgain | Undo
 
 log = logging.getLogger(__name__)
 
@@ -45,147 +51,135 @@ class Chat:
         conversation: OpenConversation,
         owner: Context,
         find_model: Callable[[], Awaitable[Model | None]],
-        max_steps: int,
+        settings: AssistantSettings,
         on_idle: Callable[[], None],
     ) -> None:
         self.conversation = conversation
-        self._gate = Gate(owner, conversation.record.id)
         self._tools = replace(owner, caller=replace(owner.caller, door=Door.CHAT))
-        self._find_model, self._max_steps, self._on_idle = find_model, max_steps, on_idle
+        self._find_model, self._settings, self._on_idle = find_model, settings, on_idle
         pipeline = conversation.record.tour_pipeline
         self._guide = Guide(pipeline) if pipeline else None
-        self._messages: deque[Message] = deque()
+        self._screens = Screens()
+        self._decisions = Decisions(conversation, owner, self._screens, self._hear_of)
+        self._runs = RunWatch(owner.workspace, self._hear_of)
+        self._queue: deque[Queued] = deque()
         self._has_news = False
         self._closing = False
         self._turn: Turn | None = None
         self._worker: asyncio.Task[None] | None = None
         self._revisions: dict[asyncio.Task[None], Turn] = {}
-        self._runs: dict[str, asyncio.Task[RunDetails]] = {}
-        reported = {
-            each.proposal_id for each in conversation.entries if isinstance(each, RunOutcome)
-        }
+        reported = {each.run.id for each in conversation.entries if isinstance(each, RunOutcome)}
         for card in conversation.cards.values():
-            if card.id not in reported:
-                self._watch_run(card)
+            self._runs.watch(card, reported)
+        self._decisions.watch_expiry()
 
     @property
     def idle(self) -> bool:
-        return not (self._worker or self._revisions or self._runs or self.conversation.listeners)
+        busy = self._worker or self._revisions or self._runs.cards
+        return not (busy or self.conversation.listeners)
 
-    def opening_frames(self) -> list[Json]:
-        return [*self.conversation.frames_so_far(), self._status("ready", busy=bool(self._worker))]
+    def admit(self, listener: Listener) -> None:
+        for frame in self.conversation.frames_so_far():
+            listener(frame)
+        listener(self._status("ready", busy=bool(self._worker)))
+        self.conversation.listeners.append(listener)
+
+    def leave(self, listener: Listener) -> None:
+        self.conversation.listeners.remove(listener)
+        self._screens.pop(listener, None)
 
     async def handle(self, request: Request, answer: Listener) -> None:
         """`answer` reaches only the sender. What happens to the conversation reaches everyone."""
         match request:
+            case Viewing():
+                self._screens[answer] = request
             case Message():
-                if len(self._messages) >= MAX_WAITING_MESSAGES:
-                    raise LimitExceeded(f"{MAX_WAITING_MESSAGES} messages are already waiting.")
-                self._messages.append(request)
-                self._wake()
+                if request.viewing:
+                    self._screens[answer] = request.viewing
+                self._enqueue(request.model_copy(update={"viewing": self._screens.get(answer)}))
+            case ProposeAgain() | Undo():
+                self._enqueue(request)
             case Stop():
                 self._stop()
             case Confirm():
-                self._announce(
-                    *await asyncio.to_thread(self._gate.confirm, request.proposal_id), answer
-                )
+                await self._decisions.confirm(request, answer)
             case Decline():
-                decided = await asyncio.to_thread(
-                    self._gate.decline, request.proposal_id, request.reason
-                )
-                self._announce(*decided, answer)
+                await self._decisions.decline(request, answer)
             case Revise():
-                turn = Turn(self.conversation, self._tools)
-                revision = asyncio.create_task(self._revise(turn, request, answer))
+                turn = self._new_turn()
+                revision = asyncio.create_task(self._decisions.revise(turn, request, answer))
                 self._revisions[revision] = turn
                 revision.add_done_callback(self._revisions.pop)
 
     async def settled(self) -> None:
         """Returns once no turn, and no run that will start one, is under way."""
-        while waiting := [task for task in (self._worker, *self._runs.values()) if task]:
+        while waiting := [task for task in (self._worker, *self._runs.cards) if task]:
             await asyncio.wait(waiting)
             await asyncio.sleep(0)
 
-    async def close(self) -> None:
+    def retire(self) -> None:
+        """Stops waiting. Runs and expiries are caught up with when it is next opened."""
         self._closing = True
-        for watcher in self._runs.values():
-            watcher.cancel()
+        self._runs.close()
+        self._decisions.close()
+
+    async def close(self) -> None:
+        self.retire()
         self._stop()
         await asyncio.gather(*filter(None, (self._worker, *self._revisions)))
+
+    def _new_turn(self) -> Turn:
+        return Turn(self.conversation, self._tools, self._screens, self._settings)
 
     def _stop(self) -> None:
         for turn in filter(None, (self._turn, *self._revisions.values())):
             turn.stop()
 
-    async def _revise(self, turn: Turn, request: Revise, answer: Listener) -> None:
-        """Beside the conversation's turns, since a dry run can be long and must block nothing."""
-        try:
-            if not (card := self.conversation.cards.get(request.proposal_id)):
-                raise ProposalNotFound
-            planned = await turn.stoppable(use_tool(self._tools, card.operation, request.arguments))
-        except (Refusal, Stopped) as error:
-            answer(error_frame((error if isinstance(error, Refusal) else Cancelled()).problem))
-            return
-        assert isinstance(planned, Planned)
-        successor = new_proposal(card.conversation_id, planned, from_model=card.from_model)
-        card, settled = await asyncio.to_thread(self._gate.supersede, card.id, successor)
-        self._announce(card, settled, answer)
-        if settled:
-            self.conversation.cards[successor.id] = successor
-            self.conversation.emit(proposal_frame(successor))
-        else:
-            self._tools.workspace.store.discard(successor.kept_files)
-
-    def _announce(self, card: Proposal, settled_now: bool, answer: Listener) -> None:
-        if not settled_now:
-            answer(decision_frame(card))
-            return
-        self.conversation.cards[card.id] = card
-        self.conversation.emit(decision_frame(card))
-        self._watch_run(card)
-        self._has_news = True
+    def _enqueue(self, request: Queued) -> None:
+        if len(self._queue) >= MAX_WAITING_MESSAGES:
+            raise LimitExceeded(f"{MAX_WAITING_MESSAGES} messages are already waiting.")
+        self._queue.append(request)
         self._wake()
 
-    def _watch_run(self, card: Proposal) -> None:
-        def ended(_: object) -> None:
-            if card.id in self._runs:
-                self._has_news = True
-                self._wake()
-
-        if run_id := (card.result or {}).get("run_id"):
-            self._runs[card.id] = asyncio.create_task(
-                await_run(self._tools.workspace, run_id, None)
-            )
-            self._runs[card.id].add_done_callback(ended)
+    def _hear_of(self, settled: Proposal | None = None) -> None:
+        if settled:
+            self._runs.watch(settled)
+        self._has_news = True
+        self._wake()
 
     def _wake(self) -> None:
         if not self._worker and not self._closing:
             self._worker = asyncio.create_task(self._take_turns())
 
     async def _take_turns(self) -> None:
-        while (self._has_news or self._messages) and not self._closing:
-            self._turn = turn = Turn(self.conversation, self._tools)
+        while (self._has_news or self._queue) and not self._closing:
+            self._turn = turn = self._new_turn()
             try:
-                await self._take_turn(turn, None if self._has_news else self._messages.popleft())
+                await self._take_turn(turn, None if self._has_news else self._queue.popleft())
             except Exception:
                 log.exception("A turn could not be stored")
                 self._has_news = False
                 self.conversation.emit(error_frame(InternalError().problem))
             self.conversation.emit(self._status("turn_end"))
+            self._decisions.watch_expiry()
         self._turn = self._worker = None
         self._on_idle()
 
-    async def _take_turn(self, turn: Turn, message: Message | None) -> None:
+    async def _take_turn(self, turn: Turn, request: Queued | None) -> None:
         problem = None
         try:
             await turn.mend()
-            for_model = await self._catch_up(turn, wait=message is None)
-            if message and message.text.lstrip().startswith("/"):
-                await self._run_command(turn, message.text.strip())
-            elif message:
-                await self._ask(turn, message)
-            elif for_model and (model := self._guide or await self._find_model()):
-                await turn.converse(model, self._max_steps)
+            for_model = await self._catch_up(turn, wait=request is None)
+            match request:
+                case Message() if request.text.lstrip().startswith("/"):
+                    await self._run_command(turn, request)
+                case Message():
+                    await self._ask(turn, request)
+                case ProposeAgain() | Undo():
+                    self.conversation.turn_usage = Usage()
+                    await follow_up(self.conversation, turn, request)
+                case None if for_model and (model := self._guide or await self._find_model()):
+                    await turn.converse(model)
         except Stopped:
             pass
         except Refusal as refusal:
@@ -196,52 +190,47 @@ class Chat:
         await turn.mend()
         if problem:
             await self.conversation.append(Failure(problem=problem))
+        await self.conversation.flush()
 
     async def _catch_up(self, turn: Turn, wait: bool) -> bool:
-        """Appends the decisions and runs that have ended. Says whether the model should react."""
-        if wait and self._runs:
+        """Adds the decisions and runs that have ended. Says whether the model should react."""
+        conversation = self.conversation
+        if wait and self._runs.cards:
             # The tour's next reply was recorded after the run, however long that takes.
             patience = None if self._guide else _QUICK_RUN_SECONDS
             with suppress(Stopped):
-                await turn.stoppable(asyncio.wait(self._runs.values(), timeout=patience))
+                await turn.stoppable(asyncio.wait(list(self._runs.cards), timeout=patience))
         self._has_news = False
-        ended = [card for card, watcher in self._runs.items() if watcher.done()]
-        news: list[Decided | RunOutcome] = [
-            *self.conversation.untold_decisions(),
-            *(
-                RunOutcome(proposal_id=card, run=self._runs.pop(card).result())
-                for card in ended
-                if not self._closing
-            ),
-        ]
-        for entry in news:
-            await self.conversation.append(entry)
-        cards = (self.conversation.cards[entry.proposal_id] for entry in news)
-        return any(card.from_model and card.state != ProposalState.SUPERSEDED for card in cards)
+        decisions, outcomes = conversation.untold_decisions(), self._runs.take_outcomes()
+        # Of a card's several runs, the person sees each as it ends, and the model the last.
+        news = {each.proposal_id for each in outcomes} - set(self._runs.cards.values())
+        news |= {each.proposal_id for each in decisions if each.state not in _NEEDS_NO_ANSWER}
+        for decision in decisions:
+            conversation.hold(decision)  # it is already stored, on its card
+        for outcome in outcomes:
+            await conversation.append(outcome)
+        return any(conversation.cards[card_id].from_model for card_id in news)
 
     async def _ask(self, turn: Turn, message: Message) -> None:
-        entries = self.conversation.entries
+        conversation = self.conversation
         if self._guide:
-            self._guide.admit(entries, message.text)
-        picture = await asyncio.to_thread(overview, self.conversation.catalog)
-        known = next(
-            (
-                each.workspace
-                for each in reversed(entries)
-                if isinstance(each, Said) and each.workspace
-            ),
-            None,
+            self._guide.admit(conversation.entries, message.text)
+        seen = await asyncio.to_thread(picture, conversation.catalog, message)
+        said = Said(
+            text=message.text,
+            attachments=message.attachments,
+            workspace=seen.workspace if seen.workspace != conversation.overview else None,
+            focus=seen.focus if seen.focus != conversation.focus else None,
+            viewing=seen.viewing,
         )
-        news = picture if picture != known else None
-        await self.conversation.append(
-            Said(text=message.text, attachments=message.attachments, workspace=news)
-        )
+        await conversation.append(said)
         if not (model := self._guide or await self._find_model()):
             raise NoModel(hint="Choose one under Model, or use slash commands: /help lists them.")
-        await turn.converse(model, self._max_steps)
+        await turn.converse(model)
 
-    async def _run_command(self, turn: Turn, text: str) -> None:
-        await self.conversation.append(Command(text=text))
+    async def _run_command(self, turn: Turn, message: Message) -> None:
+        text = message.text.strip()
+        await self.conversation.append(Command(text=text, attachments=message.attachments))
         if text in ("/", "/help"):
             await self.conversation.append(
                 ToolResult(call_id=None, name="help", result=help_table())
@@ -251,10 +240,15 @@ class Chat:
 
     def _status(self, kind: str, **details: object) -> Json:
         frame: Json = {"type": kind, **details}
+        conversation = self.conversation
+        if conversation.usage.input_tokens:
+            frame["usage"] = {
+                "turn": conversation.turn_usage.model_dump(),
+                "conversation": conversation.usage.model_dump(),
+            }
         if self._guide:
-            entries = self.conversation.entries
             frame["tour"] = {
-                "next": self._guide.next_line(entries),
-                "over": self._guide.is_over(entries),
+                "next": self._guide.next_line(conversation.entries),
+                "over": self._guide.is_over(conversation.entries),
             }
         return frame

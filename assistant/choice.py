@@ -35,9 +35,13 @@ class ModelChoice(Strict):
 def chosen_model(workspace: Workspace, settings: AssistantSettings) -> ModelChoice | None:
     if settings.model:
         return ModelChoice(model=settings.model, api_base=settings.model_api_base)
-    with workspace.catalog.read() as session:
-        stored = workspace.vault.load(session, ModelChoice)
+    stored = stored_choice(workspace)
     return stored if stored and stored.model else None
+
+
+def stored_choice(workspace: Workspace) -> ModelChoice | None:
+    with workspace.catalog.read() as session:
+        return workspace.vault.load(session, ModelChoice)
 
 
 class Offer(BaseModel):

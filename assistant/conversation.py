@@ -8,11 +8,25 @@ from typing import Self
 from sqlalchemy import bindparam, insert, update
 from sqlmodel import col, select
 
-from assistant.entries import ENTRY, Command, Decided, Entry, Json, Reply, Said
+from assistant.compaction import weight
+from assistant.entries import (
+    ENTRY,
+    Command,
+    Compacted,
+    Decided,
+    Entry,
+    Json,
+    Reply,
+    RunOutcome,
+    Said,
+)
 from assistant.frames import entry_frames, text_frame
+from assistant.gate import ProposalNotFound
+from assistant.messages import as_sent
+from assistant.usage import Usage
 from core.catalog.database import Catalog
 from core.catalog.tables import Conversation, ConversationEntry, Proposal, ProposalState, now
-from core.errors import Refusal
+from core.errors import Problem, Refusal
 
 Listener = Callable[[Json], None]
 
@@ -33,26 +47,40 @@ class ConversationNotFound(Refusal):
 
 @dataclass
 class OpenConversation:
+    """What a turn needs to know of the history is kept up as it grows, so no turn rereads it."""
+
     catalog: Catalog
     record: Conversation
-    entries: list[Entry]
-    cards: dict[str, Proposal]
+    entries: list[Entry] = field(default_factory=list)
+    cards: dict[str, Proposal] = field(default_factory=dict)
+    pending: dict[str, Proposal] = field(default_factory=dict)
     listeners: list[Listener] = field(default_factory=list)
     streamed: str = ""  # the reply so far, which is stored once it is whole
+    usage: Usage = field(default_factory=Usage)
+    turn_usage: Usage = field(default_factory=Usage)
+    tokens: int = 0  # about how much of the history the model is sent
+    overview: str | None = None  # the latest that the model was shown
+    focus: str | None = None
+    _untold: dict[str, Proposal] = field(default_factory=dict)
+    _stored: int = 0
 
     @classmethod
     def load(cls, catalog: Catalog, conversation_id: str) -> Self:
         with catalog.read() as session:
             if not (record := session.get(Conversation, conversation_id)):
                 raise ConversationNotFound
-            bodies = session.exec(
+            conversation = cls(catalog, record)
+            cards = select(Proposal).where(Proposal.conversation_id == record.id)
+            for card in session.exec(cards.order_by(col(Proposal.proposed_at))):
+                conversation.note(card)
+            for body in session.exec(
                 select(ConversationEntry.body)
                 .where(ConversationEntry.conversation_id == record.id)
                 .order_by(col(ConversationEntry.position))
-            )
-            entries = [ENTRY.validate_json(body) for body in bodies]
-            cards = session.exec(select(Proposal).where(Proposal.conversation_id == record.id))
-            return cls(catalog, record, entries, {card.id: card for card in cards})
+            ):
+                conversation.hold(ENTRY.validate_json(body))
+        conversation._stored = len(conversation.entries)
+        return conversation
 
     def emit(self, frame: Json) -> None:
         for listener in tuple(self.listeners):
@@ -69,40 +97,90 @@ class OpenConversation:
         if self.streamed:
             yield text_frame(self.streamed, len(self.entries))
 
+    def card(self, proposal_id: str) -> Proposal:
+        if proposal_id not in self.cards:
+            raise ProposalNotFound
+        return self.cards[proposal_id]
+
+    def note(self, card: Proposal) -> None:
+        """Takes in a card as it has been stored: new, or settled."""
+        self.cards[card.id] = card
+        if card.state == ProposalState.PENDING:
+            self.pending[card.id] = card
+        else:
+            self.pending.pop(card.id, None)
+            self._untold[card.id] = card
+
+    def hold(self, entry: Entry) -> None:
+        """Adds an entry that shows nobody anything. It is stored with the next, or by `flush`."""
+        self.entries.append(entry)
+        self.tokens += weight([entry])
+        match entry:
+            case Reply(usage=Usage() as used):
+                self.usage += used
+                self.turn_usage += used
+            case Compacted():
+                self.tokens, self.focus = weight(as_sent(self.entries)), None
+            case Said():
+                self.overview = entry.workspace or self.overview
+                self.focus = entry.focus or self.focus
+            case Decided():
+                self._untold.pop(entry.proposal_id, None)
+        if isinstance(entry, Said | Command | Decided | RunOutcome):
+            self.turn_usage = Usage()
+
     async def append(self, entry: Entry, card: Proposal | None = None) -> None:
         """Stores the entry, with the card that it announces, and only then shows it."""
-        if not self.record.title and isinstance(entry, Said | Command):
-            self.record.title = " ".join(entry.text.split())[:_TITLE_CHARACTERS]
-        await asyncio.to_thread(self._store, entry, card)
-        self.entries.append(entry)
-        self.streamed = ""
-        if card:
-            self.cards[card.id] = card
-        if not isinstance(entry, Reply):
-            for frame in entry_frames(entry, len(self.entries) - 1, self.cards):
-                self.emit(frame)
+        await asyncio.to_thread(self._store, [entry], card)
+        self._show(entry, card)
+
+    async def flush(self) -> None:
+        if self._stored < len(self.entries):
+            await asyncio.to_thread(self._store, [], None)
 
     def untold_decisions(self) -> list[Decided]:
         """Decisions wait on their cards, so that none lands between a call and its result."""
-        told = {entry.proposal_id for entry in self.entries if isinstance(entry, Decided)}
         return [
             Decided(
                 proposal_id=card.id,
                 summary=card.preview["summary"],
-                **card.model_dump(include={"state", "result", "error", "reason"}),
+                state=card.state,
+                result=card.result,
+                error=Problem(**card.error) if card.error else None,
+                reason=card.reason,
+                change_id=card.audit_id,
+                waiting=list(self.pending),
             )
-            for card in self.cards.values()
-            if card.state != ProposalState.PENDING and card.id not in told
+            for card in self._untold.values()
         ]
 
-    def _store(self, entry: Entry, card: Proposal | None) -> None:
-        moment, ours = now(), self.record.id
-        row = {"conversation_id": ours, "position": len(self.entries), "at": moment}
+    def _show(self, entry: Entry, card: Proposal | None) -> None:
+        self.hold(entry)
+        self.streamed = ""
+        if card:
+            self.note(card)
+        if not isinstance(entry, Reply):
+            for frame in entry_frames(entry, len(self.entries) - 1, self.cards):
+                self.emit(frame)
+
+    def _store(self, new: list[Entry], card: Proposal | None) -> None:
+        moment, record, entries = now(), self.record, [*self.entries[self._stored :], *new]
+        rows = [
+            {"conversation_id": record.id, "position": at, "at": moment, "body": body}
+            for at, body in enumerate((each.model_dump_json() for each in entries), self._stored)
+        ]
         with self.catalog.write() as transaction:
             connection = transaction.connection()
-            connection.execute(_ADD_ENTRY, {**row, "body": entry.model_dump_json()})
-            if isinstance(entry, Said | Command):
-                touched = {"conversation": ours, "moment": moment, "heading": self.record.title}
+            if isinstance(said := entries[-1], Said | Command):
+                record.title = record.title or " ".join(said.text.split())[:_TITLE_CHARACTERS]
+                touched = {"conversation": record.id, "moment": moment, "heading": record.title}
                 connection.execute(_TOUCH, touched)
+            # While it was empty, it may have been cleared away.
+            if not self._stored and not transaction.get(Conversation, record.id):
+                connection.execute(
+                    insert(Conversation), record.model_dump() | {"updated_at": moment}
+                )
+            connection.execute(_ADD_ENTRY, rows)
             if card:
                 transaction.add(card)
+        self._stored += len(entries)

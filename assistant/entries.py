@@ -3,16 +3,25 @@
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError, field_validator
 
 from assistant.excerpt import excerpt
+from assistant.usage import Usage
 from core.catalog.tables import ProposalState
 from core.errors import Problem
 from core.runs.operations import RunDetails
-from prompts import render
+from prompts import render, without_tags
 
 Json = dict[str, Any]
 _OBJECT = TypeAdapter(Json)
+
+
+def as_object(arguments: str | Json) -> Json | None:
+    """None where the text is something other than a JSON object."""
+    try:
+        return _OBJECT.validate_json(arguments) if isinstance(arguments, str) else arguments
+    except ValidationError:
+        return None
 
 
 class _Told(BaseModel, frozen=True):
@@ -32,11 +41,20 @@ class Said(_Told, frozen=True):
     text: str
     attachments: list[str] = []
     workspace: str | None = None  # an overview, where it differs from the last one
+    focus: str | None = None  # likewise, what is open, attached or named
+    viewing: str | None = None
+
+    @field_validator("workspace")
+    @classmethod
+    def _untagged(cls, stored: str | None) -> str | None:
+        """Release 0.1 stored the overview inside its tags."""
+        return stored and stored.removeprefix("<workspace>\n").removesuffix("\n</workspace>")
 
 
 class Command(_Told, frozen=True):
     kind: Literal["command"] = "command"
     text: str
+    attachments: list[str] = []
 
 
 class ToolCall(BaseModel, frozen=True):
@@ -47,11 +65,7 @@ class ToolCall(BaseModel, frozen=True):
 
     @cached_property
     def parsed_arguments(self) -> Json | None:
-        """None where the model wrote something other than a JSON object."""
-        try:
-            return _OBJECT.validate_json(self.arguments)
-        except ValidationError:
-            return None
+        return as_object(self.arguments)
 
 
 class Reply(BaseModel, frozen=True):
@@ -61,10 +75,20 @@ class Reply(BaseModel, frozen=True):
     cut_off: bool = False
     model: str = ""
     extras: Json = {}  # thinking blocks and signatures, which the provider wants back unchanged
+    usage: Usage | None = None
+
+    @cached_property
+    def prompt(self) -> str:
+        return without_tags(self.text)
+
+
+class FollowUp(BaseModel, frozen=True):
+    by: Literal["undo", "propose_again"]
+    proposal_id: str
 
 
 class ToolResult(_Told, frozen=True):
-    """The answer to a tool call or, with no `call_id`, to a slash command."""
+    """The answer to a tool call or, with no `call_id`, to a slash command or a card's button."""
 
     kind: Literal["tool_result"] = "tool_result"
     quoted = "result"
@@ -74,6 +98,7 @@ class ToolResult(_Told, frozen=True):
     result: Json | None = None
     error: Problem | None = None
     proposal_id: str | None = None
+    follows: FollowUp | None = None
 
 
 class Decided(_Told, frozen=True):
@@ -85,12 +110,33 @@ class Decided(_Told, frozen=True):
     result: Json | None = None
     error: Problem | None = None
     reason: str | None = None
+    change_id: int | None = None
+    waiting: list[str] = []  # the cards that are still to be decided
 
 
 class RunOutcome(_Told, frozen=True):
     kind: Literal["run_outcome"] = "run_outcome"
     proposal_id: str
     run: RunDetails
+
+
+class CardNote(BaseModel):
+    proposal_id: str
+    summary: str
+    state: ProposalState = ProposalState.PENDING
+    change_id: int | None = None
+    runs: list[RunDetails] = []
+
+
+class Compacted(_Told, frozen=True):
+    """What the model is sent from now on, in place of the entries before `kept_from`."""
+
+    kind: Literal["compacted"] = "compacted"
+    kept_from: int
+    earlier: list[Annotated[Said | Reply, Field(discriminator="kind")]]
+    left_out: int
+    cards: list[CardNote]
+    workspace: str | None
 
 
 class Failure(BaseModel, frozen=True):
@@ -100,7 +146,7 @@ class Failure(BaseModel, frozen=True):
     problem: Problem
 
 
-Entry = Said | Command | Reply | ToolResult | Decided | RunOutcome | Failure
+Entry = Said | Command | Reply | ToolResult | Decided | RunOutcome | Compacted | Failure
 ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])
 
 

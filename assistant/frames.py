@@ -3,12 +3,23 @@
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Literal
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
-from assistant.entries import Command, Entry, Failure, Json, Reply, RunOutcome, Said, ToolResult
+from assistant.entries import (
+    Command,
+    Compacted,
+    Entry,
+    Failure,
+    Json,
+    Reply,
+    RunOutcome,
+    Said,
+    ToolResult,
+)
 from core.catalog.tables import Proposal, ProposalState
 from core.errors import InvalidArguments, Problem, Refusal
 from core.names import Name, Strict
+from core.runs.operations import Id
 
 MAX_MESSAGE_CHARACTERS = 100_000
 
@@ -17,10 +28,28 @@ class InvalidFrame(Refusal):
     """A frame on the chat socket is not valid JSON, or not one of the known frames."""
 
 
+# It comes from the page's address, so one that names nothing must not refuse the message.
+_AnyName = Annotated[str, Field(max_length=1000), AfterValidator(str.lower)]
+
+
+class Screen(Strict):
+    """What the person has open."""
+
+    dataset: _AnyName | None = None
+    pipeline: _AnyName | None = None
+    run: Id | None = None
+    unsaved: list[_AnyName] = Field([], max_length=100)
+
+
+class Viewing(Screen):
+    type: Literal["viewing"] = "viewing"
+
+
 class Message(Strict):
     type: Literal["message"] = "message"
     text: str = Field(pattern=r"\S", max_length=MAX_MESSAGE_CHARACTERS)
     attachments: list[Name] = Field([], max_length=100)
+    viewing: Screen | None = None
 
 
 class Confirm(Strict):
@@ -40,11 +69,21 @@ class Revise(Strict):
     arguments: Json
 
 
+class ProposeAgain(Strict):
+    type: Literal["propose_again"] = "propose_again"
+    proposal_id: str
+
+
+class Undo(Strict):
+    type: Literal["undo"] = "undo"
+    proposal_id: str
+
+
 class Stop(Strict):
     type: Literal["stop"] = "stop"
 
 
-Request = Message | Confirm | Decline | Revise | Stop
+Request = Message | Viewing | Confirm | Decline | Revise | ProposeAgain | Undo | Stop
 _REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="type")])
 
 
@@ -74,18 +113,26 @@ def proposal_frame(proposal: Proposal) -> Json:
     }
 
 
+def is_undoable(proposal: Proposal) -> bool:
+    return proposal.audit_id is not None and proposal.preview.get("undoable", False)
+
+
 def decision_frame(proposal: Proposal) -> Json:
-    details = {"result": proposal.result, "error": proposal.error, "reason": proposal.reason}
+    details = {
+        "result": proposal.result,
+        "error": proposal.error,
+        "reason": proposal.reason,
+        "change_id": proposal.audit_id,
+        "undoable": is_undoable(proposal),
+    }
     given = {name: value for name, value in details.items() if value is not None}
     return {"type": "decision", "proposal_id": proposal.id, "state": proposal.state, **given}
 
 
 def entry_frames(entry: Entry, position: int, cards: Mapping[str, Proposal]) -> Iterator[Json]:
     match entry:
-        case Said():
+        case Said() | Command():
             yield {"type": "message", "text": entry.text, "attachments": entry.attachments}
-        case Command():
-            yield {"type": "message", "text": entry.text, "attachments": []}
         case Reply() if entry.text:
             yield text_frame(entry.text, position)
         case ToolResult(proposal_id=str(proposal_id)):
@@ -100,6 +147,8 @@ def entry_frames(entry: Entry, position: int, cards: Mapping[str, Proposal]) -> 
                 "proposal_id": entry.proposal_id,
                 "run": entry.run.model_dump(mode="json"),
             }
+        case Compacted():
+            yield {"type": "compacted"}
         case Failure():
             yield error_frame(entry.problem)
 

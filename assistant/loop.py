@@ -4,16 +4,29 @@ import asyncio
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
+from assistant.compaction import compact, weight_after
 from assistant.conversation import OpenConversation
-from assistant.entries import Json, Reply, ToolCall, ToolResult, unanswered_calls
+from assistant.entries import (
+    FollowUp,
+    Json,
+    Reply,
+    ToolCall,
+    ToolResult,
+    as_object,
+    unanswered_calls,
+)
+from assistant.excerpt import card_brief
 from assistant.gate import new_proposal
-from assistant.model import Model
-from assistant.tools import Planned, use_tool
+from assistant.model import ConversationTooLong, Model
+from assistant.screens import Screens
+from assistant.settings import AssistantSettings
+from assistant.tools import Planned, direct, use_tool
+from assistant.usage import require_allowance
 from core.errors import LimitExceeded, Refusal
 from core.operations.definition import Context
 
 MAX_CALLS_PER_REPLY = 20
-_CARD_FIELDS_KNOWN_TO_MODEL = ("definition", "previous_definition", "destructive", "sample")
+_WORTHWHILE_SHARE = 0.9
 
 T = TypeVar("T")
 
@@ -39,14 +52,21 @@ class CallInterrupted(Refusal):
 
 
 class Turn:
-    def __init__(self, conversation: OpenConversation, context: Context) -> None:
-        self._conversation = conversation
-        self._context = context
+    def __init__(
+        self,
+        conversation: OpenConversation,
+        context: Context,
+        screens: Screens,
+        settings: AssistantSettings,
+    ) -> None:
+        self._conversation, self._context = conversation, context
+        self._screens, self._settings = screens, settings
         self._stopped = False
         self._waiting_on: asyncio.Task[Any] | None = None
 
-    async def converse(self, model: Model, max_steps: int) -> None:
-        for _ in range(max_steps):
+    async def converse(self, model: Model) -> None:
+        for _ in range(self._settings.max_steps):
+            require_allowance(self._conversation.turn_usage, self._settings)
             reply = await self._ask(model)
             if not reply.calls:
                 if reply.cut_off:
@@ -56,7 +76,7 @@ class Turn:
             if any(result.proposal_id for result in results):
                 return
         raise StepLimitReached(
-            f"The assistant stopped after {max_steps} steps.",
+            f"The assistant stopped after {self._settings.max_steps} steps.",
             hint="Say “go on” to let it continue.",
         )
 
@@ -64,19 +84,40 @@ class Turn:
         self, name: str, arguments: str | Json, call: ToolCall | None = None
     ) -> ToolResult:
         """Runs a read, or stores a change's plan as a card. Slash commands come here too."""
-        self._conversation.emit({"type": "working", "name": name})
         try:
-            outcome = await self.stoppable(use_tool(self._context, name, arguments))
+            name, arguments = direct(name, arguments)
+            self._conversation.emit({"type": "working", "name": name})
+            outcome = await self.look(name, arguments)
         except Refusal as refusal:
             return await self._record(name, arguments, call, error=refusal.problem)
         if not isinstance(outcome, Planned):
             return await self._record(name, arguments, call, result=outcome)
-        card = new_proposal(self._conversation.record.id, outcome, from_model=call is not None)
-        shown = outcome.plan.preview.model_dump(
-            mode="json", exclude=set(_CARD_FIELDS_KNOWN_TO_MODEL), exclude_defaults=True
-        )
+        return await self.propose(outcome, call is not None, call_id=call.id if call else None)
+
+    async def look(self, name: str, arguments: str | Json) -> Json | Planned:
+        outcome = await self.stoppable(use_tool(self._context, name, arguments))
+        if isinstance(outcome, Planned):
+            try:
+                self._screens.require_saved(outcome.operation, outcome.plan)
+            except Refusal:
+                self._context.workspace.store.discard(outcome.plan.effect.kept_files())
+                raise
+        return outcome
+
+    async def propose(
+        self,
+        planned: Planned,
+        from_model: bool,
+        call_id: str | None = None,
+        follows: FollowUp | None = None,
+    ) -> ToolResult:
+        card = new_proposal(self._conversation.record.id, planned, from_model=from_model)
         result = ToolResult(
-            call_id=call.id if call else None, name=name, result=shown, proposal_id=card.id
+            call_id=call_id,
+            name=planned.operation,
+            result=card_brief(card.preview),
+            proposal_id=card.id,
+            follows=follows,
         )
         await self._conversation.append(result, card)
         return result
@@ -105,11 +146,34 @@ class Turn:
 
     async def _ask(self, model: Model) -> Reply:
         conversation = self._conversation
-        reply = await self.stoppable(model.reply(conversation.entries, conversation.stream))
+        reply = await self._fitting_reply(model)
+        if reply.text:
+            await conversation.append(reply)
+        elif reply.calls or reply.usage:
+            conversation.hold(reply)
         if not reply.text and not reply.calls:
             raise ReplyCutOff if reply.cut_off else EmptyReply(hint="Send your message again.")
-        await conversation.append(reply)
         return reply
+
+    async def _fitting_reply(self, model: Model) -> Reply:
+        conversation, room = self._conversation, self._settings.context_tokens
+        if conversation.tokens > room:
+            await self._compact(room)
+        while True:
+            try:
+                return await self.stoppable(model.reply(conversation.entries, conversation.stream))
+            except ConversationTooLong:
+                if conversation.streamed or not await self._compact(conversation.tokens):
+                    raise
+
+    async def _compact(self, tokens: int) -> bool:
+        """Says whether it made room. A little is not worth the loss of detail and of the cache."""
+        conversation = self._conversation
+        history, cards = conversation.entries, dict(conversation.cards)
+        compacted = await asyncio.to_thread(compact, history, cards, tokens)
+        if worthwhile := weight_after(history, compacted) < conversation.tokens * _WORTHWHILE_SHARE:
+            await conversation.append(compacted)
+        return worthwhile
 
     async def _answer(self, call: ToolCall, position: int, reply: Reply) -> ToolResult:
         refusal: Refusal
@@ -124,11 +188,8 @@ class Turn:
     async def _record(
         self, name: str, arguments: str | Json, call: ToolCall | None, **outcome: Any
     ) -> ToolResult:
-        given = (
-            call.parsed_arguments if call else arguments if isinstance(arguments, dict) else None
-        )
         result = ToolResult(
-            call_id=call.id if call else None, name=name, arguments=given, **outcome
+            call_id=call.id if call else None, name=name, arguments=as_object(arguments), **outcome
         )
         await self._conversation.append(result)
         return result

@@ -1,19 +1,22 @@
 """Starting and listing conversations."""
 
 import secrets
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from pydantic import BaseModel, Field
-from sqlmodel import col, select
+from sqlmodel import col, delete, or_, select
 
 from assistant.tour.guide import free_pipeline_name
 from assistant.tour.shop import has_shop
 from core.catalog.database import Transaction
-from core.catalog.tables import Conversation
+from core.catalog.tables import Conversation, ConversationEntry, now
 from core.errors import Refusal
 from core.names import Strict
 from core.operations.definition import Context, change, read
 from core.operations.plan import Effect, Plan, Preview
+
+EMPTY_LIFETIME = timedelta(days=1)
+MAX_EMPTY = 100
 
 
 class TourUnavailable(Refusal):
@@ -41,8 +44,20 @@ class Open(Effect, frozen=True):
                 raise TourUnavailable
             conversation.title = "Guided tour"
             conversation.tour_pipeline = free_pipeline_name(transaction)
+        self._drop_unused(transaction)
         transaction.add(conversation)
         return Opened(id=conversation.id)
+
+    def _drop_unused(self, transaction: Transaction) -> None:
+        """Each visit to the page starts one. The recent stay: someone may be about to talk."""
+        said = select(ConversationEntry).where(ConversationEntry.conversation_id == Conversation.id)
+        empty = (col(Conversation.owner_id) == self.owner_id, ~said.exists())
+        started = col(Conversation.updated_at)
+        newest = select(Conversation.id).where(*empty).order_by(started.desc()).limit(MAX_EMPTY - 1)
+        unused = or_(
+            started < now() - EMPTY_LIFETIME, col(Conversation.id).not_in(newest.correlate(None))
+        )
+        transaction.exec(delete(Conversation).where(*empty, unused))
 
 
 @change(chat=False, agents=False)

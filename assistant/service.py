@@ -7,12 +7,13 @@ from contextlib import asynccontextmanager
 
 from assistant import choice, operations
 from assistant.chat import Chat
-from assistant.choice import chosen_model
+from assistant.choice import chosen_model, stored_choice
 from assistant.conversation import ConversationNotFound, Listener, OpenConversation
-from assistant.gate import require_person
+from assistant.gate import Gate, require_person
 from assistant.model import Model
 from assistant.provider import Provider, load_litellm
 from assistant.settings import AssistantSettings
+from core.catalog.tables import now
 from core.operations.definition import Caller, Context
 from core.operations.registry import ENGINE_OPERATIONS, operations_in
 from core.workspace import Workspace
@@ -42,41 +43,47 @@ class Assistant:
         async with self._opening:
             chat = self._chats.get(conversation_id) or await self._open(caller, conversation_id)
         _require_owner(chat.conversation, caller)
-        for frame in chat.opening_frames():
-            listener(frame)
-        chat.conversation.listeners.append(listener)
+        chat.admit(listener)
         try:
             yield chat
         finally:
-            chat.conversation.listeners.remove(listener)
+            chat.leave(listener)
             self._forget_if_idle(conversation_id)
 
     async def close(self) -> None:
         await asyncio.gather(*(chat.close() for chat in list(self._chats.values())))
 
     async def _open(self, caller: Caller, conversation_id: str) -> Chat:
-        conversation = await asyncio.to_thread(
-            OpenConversation.load, self._workspace.catalog, conversation_id
-        )
-        _require_owner(conversation, caller)
+        conversation = await asyncio.to_thread(self._load, caller, conversation_id)
         chat = self._chats[conversation_id] = Chat(
             conversation,
             Context(self._workspace, caller),
             self._find_model,
-            self._settings.max_steps,
+            self._settings,
             on_idle=lambda: self._forget_if_idle(conversation_id),
         )
         return chat
 
+    def _load(self, caller: Caller, conversation_id: str) -> OpenConversation:
+        conversation = OpenConversation.load(self._workspace.catalog, conversation_id)
+        _require_owner(conversation, caller)
+        gate = Gate(Context(self._workspace, caller), conversation_id)
+        for card in [each for each in conversation.pending.values() if each.expires_at <= now()]:
+            conversation.note(gate.expire(card.id)[0])
+        return conversation
+
     def _forget_if_idle(self, conversation_id: str) -> None:
         if (chat := self._chats.get(conversation_id)) and chat.idle:
-            del self._chats[conversation_id]
+            self._chats.pop(conversation_id).retire()
 
     async def _find_model(self) -> Model | None:
-        if self._model:
-            return self._model
-        chosen = await asyncio.to_thread(chosen_model, self._workspace, self._settings)
-        return Provider(chosen, self._settings.model_seconds) if chosen else None
+        return self._model or await asyncio.to_thread(self._provider)
+
+    def _provider(self) -> Provider | None:
+        if not (chosen := chosen_model(self._workspace, self._settings)):
+            return None
+        stored = stored_choice(self._workspace)  # its key is still held when the settings override
+        return Provider(chosen, self._settings.model_seconds, (stored.api_key,) if stored else ())
 
 
 def _require_owner(conversation: OpenConversation, caller: Caller) -> None:

@@ -4,14 +4,19 @@ import logging
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import ValidationError
+
 from assistant.entries import Json
 from assistant.excerpt import STORED_CHARACTERS, fitted
-from core.errors import InternalError, Refusal
-from core.operations.definition import Context, Door
+from assistant.toolbox import CALL_OPERATION, CHAT_TOOLS, IndirectCall, describe_operation
+from core.errors import InternalError, InvalidArguments, Refusal
+from core.operations.definition import Context
 from core.operations.plan import Plan
 from core.operations.registry import ENGINE_OPERATIONS, find_operation
 
-CHAT_TOOLS = {name: each for name, each in ENGINE_OPERATIONS.items() if Door.CHAT in each.doors}
+__all__ = ["CHAT_TOOLS", "Planned", "direct", "use_tool"]
+
+_KNOWN = ENGINE_OPERATIONS | {describe_operation.name: describe_operation}
 _STORED_ROWS = 1000
 _STORED_CELL_CHARACTERS = 10_000
 
@@ -25,9 +30,20 @@ class Planned:
     plan: Plan[Any]
 
 
+def direct(name: str, arguments: str | Json) -> tuple[str, str | Json]:
+    """The operation that a call is for, also where it came through `call_operation`."""
+    if name != CALL_OPERATION or not isinstance(arguments, str):
+        return name, arguments
+    try:
+        call = IndirectCall.model_validate_json(arguments)
+    except ValidationError as error:
+        raise InvalidArguments.explaining(error) from error
+    return call.operation, call.arguments
+
+
 async def use_tool(context: Context, name: str, arguments: str | Json) -> Json | Planned:
     """A read's result or a change's plan. Every failure is a refusal that can be passed on."""
-    operation = ENGINE_OPERATIONS.get(name) or find_operation(CHAT_TOOLS, name)
+    operation = _KNOWN.get(name) or find_operation(CHAT_TOOLS, name)
     operation.admit(context.caller)
     try:
         parsed = operation.parse(arguments)

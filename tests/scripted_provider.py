@@ -32,6 +32,8 @@ class ScriptedProvider:
     def __init__(self):
         self.requests = []
         self.release = threading.Event()
+        self.usage = None  # what each reply reports, as OpenAI spells it
+        self.window = None  # how many characters of history it takes
         self._script = deque()
         self._ids = count(1)
         provider = self
@@ -73,11 +75,17 @@ class ScriptedProvider:
         )
         return "\n".join(each["content"] for each in messages[start + 1 :])
 
+    def last_sent(self):
+        """The latest request's history, as one text."""
+        return json.dumps(self.requests[-1]["messages"][1:], ensure_ascii=False)
+
     def _answer(self, http):
         request = json.loads(http.rfile.read(int(http.headers["Content-Length"])))
         self.requests.append(request)
         if not is_valid_history(request["messages"]):
             step = {"status": 400, "message": "the history is not valid"}
+        elif self.window and len(json.dumps(request["messages"][1:])) > self.window:
+            step = {"status": 400, "message": "This model's maximum context length is exceeded"}
         else:
             step = self._script.popleft() if self._script else {"text": "ok", "calls": ()}
         http.send_response(step.get("status", 200))
@@ -89,14 +97,15 @@ class ScriptedProvider:
             http.wfile.write(json.dumps({"error": {"message": step["message"]}}).encode())
             return
 
-        def send(delta, finish=None):
+        def send(delta, finish=None, **instead):
             choice = {"index": 0, "delta": delta, "finish_reason": finish}
             chunk = {
                 "id": "c",
                 "object": "chat.completion.chunk",
                 "created": 1,
-                "model": "m",
+                "model": request["model"],
                 "choices": [choice],
+                **instead,
             }
             http.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
 
@@ -114,6 +123,8 @@ class ScriptedProvider:
                 }
                 send({"tool_calls": [made]})
             send({}, step.get("finish") or ("tool_calls" if step["calls"] else "stop"))
+            if self.usage and request.get("stream_options", {}).get("include_usage"):
+                send({}, choices=[], usage=self.usage)
             http.wfile.write(b"data: [DONE]\n\n")
         except ConnectionError:
             pass

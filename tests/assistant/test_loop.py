@@ -8,13 +8,6 @@ from tests.harness import ORDERS, SLOW_SQL, pipeline
 from tests.scripted_provider import call
 
 
-@pytest.fixture
-def chat(provider, server):
-    server.upload("orders", ORDERS)
-    with server.chat() as opened:
-        yield opened
-
-
 def test_text_streams_and_the_conversation_reopens(provider, server, chat):
     provider.will_reply("Hello there, this arrives in pieces.")
     assert len(chat.say("Hi", attachments=["orders"]).of("text")) > 1

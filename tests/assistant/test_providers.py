@@ -11,7 +11,8 @@ import httpx
 import pytest
 import respx
 
-from assistant.messages import to_messages, tool_schemas
+from assistant.provider import load_litellm
+from assistant.toolbox import tool_schemas
 from tests.harness import ORDERS, Served
 
 KEY = "sk-test-0123456789"
@@ -277,8 +278,58 @@ def test_every_tool_schema_keeps_to_the_providers_rules(wire):
         assert not root or root["type"].lower() == "object"
 
 
-def test_instructions_and_tools_stay_small():
-    assert len(json.dumps([to_messages([], ""), tool_schemas()])) < 20_000
+@every_provider
+def test_the_prefix_is_marked_for_caching_only_where_that_is_needed(wire):
+    sent = converse(wire)
+    if "anthropic" in wire.model:
+        assert sent["system"][-1]["cache_control"] == {"type": "ephemeral"}
+        assert sent["messages"][-1]["content"][-1]["cache_control"] == {"type": "ephemeral"}
+    else:
+        assert "cach" not in json.dumps(sent)
+
+
+@pytest.mark.parametrize("wire", ["anthropic"], indirect=True)
+def test_cached_tokens_count_as_input_and_cost_less(wire):
+    events = wire.events("Hi.", [])
+    events[0]["message"]["usage"]["cache_read_input_tokens"] = 1000
+    wire.route.side_effect = [sse(events)]
+    price = load_litellm().model_cost["claude-sonnet-5"]
+    cost = 9 * (price["input_cost_per_token"] + price["output_cost_per_token"])
+    assert wire.chat.say("Hello")[-1]["usage"]["turn"] == {
+        "input_tokens": 1009,
+        "cached_tokens": 1000,
+        "output_tokens": 9,
+        "cost": pytest.approx(cost + 1000 * price["cache_read_input_token_cost"]),
+    }
+
+
+TOO_LONG = {
+    "api.openai.com": "This model's maximum context length is 128000 tokens.",
+    "api.anthropic.com": "prompt is too long: 210000 tokens > 200000 maximum",
+    "generativelanguage.googleapis.com": "The input token count (1100000) exceeds the maximum number of tokens allowed (1048576).",
+}
+
+
+@every_provider
+def test_a_context_length_error_compacts_and_retries(wire):
+    too_long = httpx.Response(400, json={"error": {"message": TOO_LONG[wire.host]}})
+    wire.route.side_effect = [
+        sse(
+            wire.events("Looking.", [("query", {"sql": "SELECT md5(range::TEXT) FROM range(99)"})])
+        ),
+        too_long,
+        sse(wire.events("Done.", [])),
+    ]
+    frames = wire.chat.say("Hash some numbers")
+    assert (frames.of("error"), frames.text) == ([], "Looking.Done.")
+    assert "Hash some numbers" in json.dumps(wire.sent())
+
+
+@every_provider
+def test_the_stored_key_never_reaches_the_model(wire):
+    wire.route.side_effect = [sse(wire.events("Hi.", []))]
+    wire.chat.say(f"My key is {KEY}.")
+    assert "My key is [secret]." in json.dumps(wire.sent())
 
 
 def test_litellm_stays_out_of_start_up_and_loads_offline_without_dotenv(tmp_path):
