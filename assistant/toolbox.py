@@ -16,18 +16,21 @@ from prompts import render
 CHAT_TOOLS = {name: each for name, each in ENGINE_OPERATIONS.items() if Door.CHAT in each.doors}
 CALL_OPERATION = "call_operation"
 
-# The everyday ones, and those that outside clients expect to find under their own names.
-_DECLARED = {
-    *("list_datasets", "get_dataset", "profile_dataset", "query", "show_chart", "delete_dataset"),
-    *("list_pipelines", "get_pipeline", "preview_pipeline", "deploy_changes", "undo"),
-    *("create_pipeline", "update_pipeline", "run_pipeline", "deploy_pipeline"),
-    *("roll_back_pipeline", "set_pipeline_enabled", "delete_pipeline", "list_runs", "get_run"),
+_EVERYDAY = {
+    *("list_datasets", "get_dataset", "profile_dataset", "query", "show_chart", "undo"),
+    *("list_pipelines", "get_pipeline", "deploy_changes", "list_runs", "get_run"),
+}
+# Clients expect these under their own names, so they are declared, but with a bare schema.
+_OUTLINED = {
+    *("preview_pipeline", "create_pipeline", "update_pipeline", "run_pipeline", "deploy_pipeline"),
+    *("roll_back_pipeline", "set_pipeline_enabled", "delete_pipeline", "delete_dataset"),
     *("create_app", "configure_app", "run_app", "delete_app", "create_connection"),
     *("create_sync", "start_sync", "pause_sync", "resume_sync", "stop_sync", "get_sync"),
 }
+_DECLARED = _EVERYDAY | _OUTLINED
 _VALIDATION_ONLY = {
     *("title", "default", "additionalProperties", "$defs", "minLength", "maxLength", "pattern"),
-    *("minItems", "maxItems", "minimum", "exclusiveMinimum", "exclusiveMaximum"),
+    *("minItems", "maxItems", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
 }
 
 
@@ -88,10 +91,14 @@ def _tool_schemas() -> str:
 def _function(operation: Operation) -> Json:
     parameters = _schema(operation.arguments.model_json_schema())
     parameters.pop("description", None)
+    fields = parameters["properties"]
+    if operation.name in _OUTLINED:
+        fields |= {name: _outline(field) for name, field in fields.items()}
     if issubclass(operation.arguments, Definition):
-        fields = parameters["properties"]
-        fields |= {name: _outline(fields[name]) for name in Definition.model_fields}
-        parameters["description"] = "A pipeline, with the fields that deploy_changes spells out."
+        for name in Definition.model_fields.keys() - {"name", "sources", "stages", "destination"}:
+            del fields[name]
+        parameters["description"] = "Takes every field of a pipeline in deploy_changes."
+        parameters["additionalProperties"] = True
     return {"name": operation.name, "description": operation.description, "parameters": parameters}
 
 
@@ -101,13 +108,15 @@ def _signature(operation: Operation) -> str:
 
 
 def _outline(schema: Json) -> Json:
-    """Its type, and of an object only the fields that it must have."""
-    outline = {"type": schema["type"]}
+    """Its type, and of an object only the fields that it must have, if there are any."""
+    outline = {
+        key: schema[key] for key in ("type", "enum", "additionalProperties") if key in schema
+    }
     if "items" in schema:
         outline["items"] = _outline(schema["items"])
-    if "properties" in schema:
-        required = {name: _outline(schema["properties"][name]) for name in schema["required"]}
-        outline |= {"properties": required, "additionalProperties": True}
+    if fields := schema.get("properties"):
+        named = schema.get("required", fields)
+        outline["properties"] = {name: _outline(fields[name]) for name in named}
     return outline
 
 
