@@ -1,15 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core.datasets import upload
-from core.datasets.history import restore
 from core.datasets.loading import turns
 from core.datasets.loading.name_dates import dataset_name_for, dates_in
-from core.datasets.lookup import require_dataset
 from tests.harness import ORDERS, Engine, pipeline, refused
 
 HEADER = "id,dt,amount\n"
@@ -27,11 +24,6 @@ def append(client, text, name="orders.csv", **fields):
 
 def saved(client, name):
     return client.call("get_saved_options", name=name)["options"]
-
-
-def go_back(engine, number):
-    with engine.workspace.catalog.write() as transaction:
-        restore(transaction, require_dataset(transaction, "orders"), number)
 
 
 def test_only_the_files_partitions_are_replaced_and_trigger(shop):
@@ -131,20 +123,29 @@ def test_a_repeat_is_also_noticed_in_the_transaction(server, overtaken):
         append(server, HEADER + "9,2026-10-01,1\n")
 
 
+def test_an_undone_upload_can_be_sent_again(shop):
+    day = HEADER + "5,2026-10-09,1\n"
+    append(shop, day)
+    [entry, *_] = shop.call("list_audit_log")["changes"]
+    shop.call("undo", change_id=entry["change_id"])
+    assert shop.call("get_dataset", name="orders")["rows"] == 4
+    append(shop, day)
+
+
 def test_a_repeat_is_refused_for_as_long_as_its_rows_are_there(shop):
     day = HEADER + "5,2026-10-01,1\n5,2026-10-01,1\n6,,\n"
     assert append(shop, day)["notes"] == []
     shop.call("compact_dataset", name="orders")
     shop.restart()
-    with refused("DUPLICATE_FILE", f"as version 2, at {date.today().year}-"):  # noqa: DTZ011
+    with refused("DUPLICATE_FILE", "as version 2, at 20"):
         append(shop, day, "another name.csv")
 
-    go_back(shop, 1)
+    shop.call("restore_version", name="orders", version=1)
     assert "as version 2" in append(shop, day)["notes"][0]
     shop.upload("orders", HEADER + "5,2026-10-01,1\n", mode="overwrite")
     assert "already had 1 row" in append(shop, day)["notes"][0]
 
-    go_back(shop, 1)
+    shop.call("restore_version", name="orders", version=1)
     with refused("DUPLICATE_FILE", "as version 1"):
         append(shop, ORDERS)
     append(shop, ORDERS, allow_duplicate=True)

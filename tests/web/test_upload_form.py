@@ -2,6 +2,8 @@ import asyncio
 import hashlib
 import random
 import socket
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -73,12 +75,16 @@ def test_a_files_name_is_never_a_path(server, tmp_path):
 
 
 def test_a_file_is_on_disk_before_it_ends_and_gone_if_the_sender_hangs_up(server):
-    scratch = server.workspace.store.scratch
+    def draft_sizes():
+        with suppress(FileNotFoundError):
+            drafts = filter(Path.is_file, server.workspace.store.scratch.iterdir())
+            return [path.stat().st_size for path in drafts]
+
     head = (
         f"POST /api/upload HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {server.key}\r\n"
         f"Content-Type: {TYPE}\r\nContent-Length: {10**8}\r\n\r\n"
     )
     with socket.create_connection(("127.0.0.1", server.http.base_url.port)) as sender:
         sender.sendall(head.encode() + part("file", random.Random(1).randbytes(5 * 10**6), "a.csv"))
-        eventually(lambda: sum(path.stat().st_size for path in scratch.iterdir()) > 2 * 10**6)
-    eventually(lambda: not list(scratch.iterdir()))
+        eventually(lambda: sum(draft_sizes()) > 2 * 10**6)
+    eventually(lambda: draft_sizes() == [])
