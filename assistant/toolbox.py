@@ -109,13 +109,12 @@ def _signature(operation: Operation) -> str:
 
 def _outline(schema: Json) -> Json:
     """Its type, and of an object only the fields that it must have, if there are any."""
-    outline = {
-        key: schema[key] for key in ("type", "enum", "additionalProperties") if key in schema
-    }
+    outline = {key: each for key, each in schema.items() if key != "description"}
     if "items" in schema:
         outline["items"] = _outline(schema["items"])
-    if fields := schema.get("properties"):
-        named = schema.get("required", fields)
+    if "properties" in schema:
+        fields = schema["properties"]
+        named = outline.pop("required", fields)
         outline["properties"] = {name: _outline(fields[name]) for name in named}
     return outline
 
