@@ -23,6 +23,7 @@ class Refusal(Exception):
     """A subclass's name is its public code, and its docstring is its default message."""
 
     status: ClassVar[int] = 400
+    while_reading = False  # DuckDB raised it with rows in hand, so it may quote them
 
     def __init__(self, message: str | None = None, *, hint: str | None = None) -> None:
         self.message = message or str(self.__doc__)

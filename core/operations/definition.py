@@ -1,12 +1,13 @@
 """An operation is defined once. Routes, tools, commands and the reference derive from it."""
 
+import asyncio
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Self, get_type_hints
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, RootModel, ValidationError
 
 from core.catalog.database import Transaction, writes_forbidden
 from core.catalog.tables import AuditEntry
@@ -14,6 +15,7 @@ from core.errors import Forbidden, InvalidArguments, Refusal
 from core.events import Topic
 from core.operations.basis import check_basis
 from core.operations.plan import Plan
+from core.restricted.withholding import watching
 from core.sql.sandbox import in_thread
 from core.undo.standing import Reversal, standing
 from core.workspace import Workspace
@@ -46,6 +48,7 @@ class Context:
 
 
 Function = Callable[[Context, Any], Any]
+_Told = RootModel[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,16 @@ class Operation:
             return await in_thread(self.function, context, arguments)
 
     async def perform(self, context: Context, arguments: BaseModel) -> BaseModel:
+        if context.caller.door == Door.PERSON:
+            return await self._perform(context, arguments)
+        with watching() as watch:
+            try:
+                result = (await self._perform(context, arguments)).model_dump(mode="json")
+            except Refusal as refusal:
+                raise watch.refusal(refusal) from None
+        return _Told(await asyncio.to_thread(watch.result, context.workspace.catalog, result))
+
+    async def _perform(self, context: Context, arguments: BaseModel) -> BaseModel:
         result: BaseModel = await self.look(context, arguments)
         return result
 
@@ -129,7 +142,7 @@ class Change(Operation):
         transaction.announce(Topic.WORKSPACE_CHANGED)
         return result, entry
 
-    async def perform(self, context: Context, arguments: BaseModel) -> BaseModel:
+    async def _perform(self, context: Context, arguments: BaseModel) -> BaseModel:
         return await in_thread(self.plan_and_apply, context, arguments)
 
     def plan_and_apply(self, context: Context, arguments: BaseModel) -> BaseModel:

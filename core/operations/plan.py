@@ -73,6 +73,7 @@ class Preview(BaseModel, frozen=True):
     parts: list["Preview"] = []  # one for each pipeline or dataset, where there are several
     alternatives: list[Alternative] = []
     undoable: bool = False
+    restricted: bool = False  # the model was told none of the values
 
 
 E = TypeVar("E", bound=Effect)

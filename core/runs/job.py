@@ -16,7 +16,7 @@ from core.errors import Problem, Refusal
 from core.pipelines.checks import Check, check_result, check_unique_overall
 from core.pipelines.definition import Destination
 from core.pipelines.program import Program
-from core.runs.warnings import data_warnings
+from core.runs.warnings import write_warnings
 from core.sql.columns import typed
 from core.sql.placeholders import Value
 from core.sql.sandbox import Connection
@@ -141,7 +141,7 @@ class Job:
         return write
 
     def warnings(self, result: Table, write: Write) -> dict[str, Problem]:
-        return data_warnings(result, write, self.current)
+        return write_warnings(result, write, self.current)
 
     def _computed_again(self, files: Iterable[DataFile]) -> tuple[DataFile, ...]:
         """The files whose rows an append would double: in a rebuild, or in taking over from an

@@ -14,7 +14,7 @@ from sqlmodel import Session, col, or_, select
 from core.alerts.log import AlertKind, close_alert, raise_alert
 from core.catalog.database import Transaction
 from core.catalog.tables import Cursor, Pipeline, PipelineVersion, Run, RunState, now
-from core.datasets.lookup import find_dataset
+from core.datasets.lookup import find_dataset, require_datasets
 from core.datasets.table import Write, parse_values
 from core.datasets.versions import Action, new_dataset, publish
 from core.errors import Problem, Refusal
@@ -137,7 +137,11 @@ def _publish(
 ) -> None:
     definition, target, run = claim.pinned.definition, claim.destination, runs[0]
     dataset = find_dataset(transaction, target.dataset)
-    dataset = dataset or new_dataset(transaction, target.dataset, "Silver")
+    sources = claim.pinned.sources
+    if dataset is None:  # a restriction since the run began had no dataset to reach
+        dataset = new_dataset(transaction, target.dataset, "Silver")
+        sources = require_datasets(transaction, sources)
+    dataset.restricted |= any(source.restricted for source in sources.values())
     touched: list[str] = []
     for each, product in zip(runs, products, strict=False):
         if each is not run:

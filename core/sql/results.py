@@ -4,12 +4,13 @@ import math
 from decimal import Decimal
 from typing import Any
 
+import duckdb
 from duckdb.sqltypes import DuckDBPyType
 from pydantic import BaseModel
 
 from core.errors import LimitExceeded
 from core.sql.columns import INTEGERS, Column, family, with_leaves
-from core.sql.sandbox import Connection
+from core.sql.sandbox import Connection, refusal_for
 
 MAX_RESULT_CHARACTERS = 50_000_000
 _LARGEST_SAFE_INTEGER = 2**53
@@ -23,7 +24,10 @@ class Rows(BaseModel):
 
 
 def fetch(connection: Connection, sql: str, limit: int) -> Rows:
-    relation = connection.sql(sql)
+    try:
+        relation = connection.sql(sql)
+    except (duckdb.BinderException, duckdb.CatalogException) as error:
+        raise refusal_for(error) from error  # no row has been read, so anyone may be told
     columns = [
         Column(name=name, type=str(kind))
         for name, kind in zip(relation.columns, relation.types, strict=True)

@@ -1,0 +1,1 @@
+"""Restricted datasets, whose values only people may see."""
