@@ -12,6 +12,8 @@ from core.catalog.tables import DatasetKind, DeployedSource, Pipeline, PipelineV
 from core.datasets.lookup import find_dataset
 from core.errors import Refusal, listed
 from core.pipelines.definition import Definition, load_definition
+from core.sources.folders import tables as folders
+from core.sources.webhooks import tables as webhooks
 
 _PRODUCER = select(Pipeline.name).where(Pipeline.produces == bindparam("dataset"))
 _EDGES = select(DeployedSource.dataset, Pipeline.name, Pipeline.produces).join(Pipeline)
@@ -23,7 +25,7 @@ _WORKING = (
 
 
 class DatasetHasProducer(Refusal):
-    """A deployed pipeline writes this dataset, and a dataset has one producer."""
+    """Something else writes this dataset, and a dataset has one producer."""
 
     status = 409
 
@@ -35,7 +37,7 @@ class DatasetNotMaterialized(Refusal):
 
 
 class DatasetInUse(Refusal):
-    """Pipelines read or write this dataset."""
+    """Pipelines, apps, webhooks or file processors read or write this dataset."""
 
     status = 409
 
@@ -84,14 +86,19 @@ def users_of(session: Session, dataset: str) -> set[str]:
     }
     if producer := producer_of(session, dataset):
         users.add(producer)
-    return users
+    return users.union(feeders_of(session, dataset))
+
+
+def feeders_of(session: Session, dataset: str) -> list[str]:
+    """The webhooks and file processors that load into it."""
+    return [*webhooks.feeding(session, dataset), *folders.feeding(session, dataset)]
 
 
 def require_unused(session: Session, dataset: str) -> None:
     if users := users_of(session, dataset):
         raise DatasetInUse(
             f"`{dataset}` is used by {listed(sorted(users))}.",
-            hint="Delete those pipelines, or take the dataset out of them, first.",
+            hint="Delete them, or take the dataset out of them, first.",
         )
 
 

@@ -11,6 +11,7 @@ from core.pipelines.graph import (
     DatasetHasProducer,
     DatasetNotMaterialized,
     edges,
+    feeders_of,
     require_no_cycle,
     require_writable,
 )
@@ -86,6 +87,10 @@ def check_places_in_graph(session: Session, changed: Mapping[str, Definition | N
         target = require_destination(definition).dataset
         require_no_cycle(graph, definition.name, target)
         require_writable(session, target, besides=changed)
+        if feeders := feeders_of(session, target):
+            raise DatasetHasProducer(
+                f"`{target}` is loaded by {listed(feeders)}.", hint="Write to another dataset."
+            )
         if (other := producers.setdefault(target, definition.name)) != definition.name:
             raise DatasetHasProducer(f"`{other}` and `{definition.name}` both write `{target}`.")
 
