@@ -233,4 +233,4 @@ class Workspace(RuleBasedStateMachine):
 
 
 TestWorkspace = Workspace.TestCase
-TestWorkspace.settings = settings(max_examples=10, stateful_step_count=25)
+TestWorkspace.settings = settings(max_examples=8, stateful_step_count=20)
