@@ -65,11 +65,13 @@ class Counter:
         own = [at for at, table in enumerate(among) if table in tables]
         others = (f"n{at}" for at in range(len(among)) if at not in own)
         by = [*(f"id{at}" for at in own), *(f"g{at}" for at in range(len(groups)))]
+        # Only a table that is not among these can bring the same rows together twice.
+        distinct = "DISTINCT" if len(among) < len(self._joined.items) else ""
         before, after = self._ask(
             f"""SELECT coalesce(sum(n), 0), coalesce(sum(n * matches), 0) FROM (
                     SELECT any_value({" * ".join(f"n{at}" for at in own)}) AS n,
                            sum({" * ".join(others) or 1}) AS matches
-                    FROM (SELECT DISTINCT {", ".join(cells)} {self._condensed(groups)})
+                    FROM (SELECT {distinct} {", ".join(cells)} {self._condensed(groups)})
                     WHERE {" OR ".join(f"id{at} IS NOT NULL" for at in own)}
                     GROUP BY {", ".join(by)})"""
         )
@@ -89,7 +91,7 @@ class Counter:
             if alias in joined.tables:
                 names = identifiers(sorted({each.name for each in used if each.table == alias}))
                 rows = (
-                    f"SELECT count(*) AS {_ROWS}, row({names or 1}) AS {_ID}, {names} "
+                    f"SELECT count(*) AS {_ROWS}, hash({names or 1}) AS {_ID}, {names} "
                     f"FROM {as_sql(item)} GROUP BY {names or '()'} HAVING count(*) > 0"
                 )
                 item.replace(exp.var(f"({rows}) AS {identifier(alias)}"))

@@ -1,8 +1,9 @@
 """Profiling a dataset."""
 
+import math
 import threading
 
-from cachetools import LRUCache
+from cachetools import TLRUCache
 from pydantic import BaseModel, Field
 
 from core.datasets.lookup import require_dataset
@@ -19,6 +20,7 @@ from core.workspace import Workspace
 MAX_COLUMNS = 200
 _COLUMNS_IN_CHAT = 30
 _SHARE_OF_TIME_LIMIT = 0.8
+_RETRY_SECONDS = 300
 
 
 class Profile(BaseModel, frozen=True):
@@ -26,6 +28,7 @@ class Profile(BaseModel, frozen=True):
     version: int
     rows: int
     sampled_rows: int | None = Field(description="Null where every row was counted.")
+    cut_short: bool = Field(description="Whether a scan of all rows ran out of time.")
     notes: list[str]
     keys: list[list[str]] = Field(description="Columns that are unique and never NULL, together.")
     columns: list[ColumnProfile]
@@ -36,9 +39,12 @@ class Profile(BaseModel, frozen=True):
         return self.model_copy(update={"columns": columns})
 
 
-# By file names, which are never reused, so it also notices a registered file's change.
-_cache: LRUCache[tuple[int, tuple[Column, ...]], Profile] = LRUCache(
-    maxsize=20_000, getsizeof=lambda profile: len(profile.columns)
+# By file names, which are never reused, so it also notices a registered file's change. One that
+# ran out of time is not kept for long, since the machine may only have been busy.
+_cache: TLRUCache[tuple[int, tuple[Column, ...]], Profile] = TLRUCache(
+    maxsize=20_000,
+    ttu=lambda _, profile, now: now + (_RETRY_SECONDS if profile.cut_short else math.inf),
+    getsizeof=lambda profile: len(profile.columns),
 )
 _cache_lock = threading.Lock()
 
@@ -98,6 +104,7 @@ def _compute(workspace: Workspace, table: Table, columns: list[Column]) -> Profi
         version=0,
         rows=sample.total,
         sampled_rows=None if sample.drawn == "all" else sample.rows,
+        cut_short=not (saw_all and finished),
         notes=notes if finished else [*notes, "The search for keys ran out of time."],
         keys=[[columns[at].name for at in key] for key in keys],
         columns=profiles,
