@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core.datasets.profiles import operations, sample
-from core.datasets.profiles.operations import Profile
+from core.operations.definition import Caller, Context, Door
 from tests.harness import ORDERS, SLOW_SQL, Engine, refused
 
 
@@ -44,8 +44,16 @@ def test_a_profile_is_computed_once_for_each_version(engine, monkeypatch):
     second = engine.call("profile_dataset", name="orders")
     assert (second["version"], second["keys"], len(computed)) == (2, [["id", "dt"]], 2)
     assert by_name(second)["amount"]["null_share"] == 0.2
-    withheld = Profile(**second).without_values().model_dump_json()
-    assert not any(value in withheld for value in ("2026", "10.00", "7.25"))
+
+
+def test_an_agent_gets_a_restricted_datasets_profile_without_values(engine, monkeypatch):
+    engine.upload("private", ORDERS)
+    engine.call("set_dataset_restricted", name="private", restricted=True)
+    agent = Caller(1, "agent", Door.READ_ONLY_AGENT)
+    monkeypatch.setattr(engine, "context", Context(engine.workspace, agent))
+    profile = engine.call("profile_dataset", name="private")
+    assert (profile["keys"], profile["columns"][1]["distinct"]) == ([["id"]], 3)
+    assert not any(value in str(profile) for value in ("2026", "10.00", "7.25"))
 
 
 @settings(max_examples=25)

@@ -33,11 +33,6 @@ class Profile(BaseModel, frozen=True):
     keys: list[list[str]] = Field(description="Columns that are unique and never NULL, together.")
     columns: list[ColumnProfile]
 
-    def without_values(self) -> "Profile":
-        """For a reader who may see no cell of the dataset."""
-        columns = [each.model_copy(update={"values": None}) for each in self.columns]
-        return self.model_copy(update={"columns": columns})
-
 
 # By file names, which are never reused, so it also notices a registered file's change. One that
 # ran out of time is not kept for long, since the machine may only have been busy.
