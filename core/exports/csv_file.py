@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from core.exports.cells import FLOATS, as_text, family_of
+from core.exports.copying import copy_in_order
 from core.sql.columns import Column, is_exact_number
 from core.sql.quoting import identifier, string
 from core.sql.sandbox import Connection
@@ -29,10 +30,8 @@ def write_csv_rows(
     connection: Connection, select: str, columns: Sequence[Column], exact: bool, to: Path
 ) -> None:
     cells = ", ".join(map(as_text if exact else _harmless, columns))
-    connection.execute(
-        f"COPY (SELECT {cells} FROM ({select})) TO {string(str(to))} "
-        r"(FORMAT csv, HEADER false, NEW_LINE '\r\n')"
-    )
+    options = r"FORMAT csv, HEADER false, NEW_LINE '\r\n'"
+    copy_in_order(connection, f"SELECT {cells} FROM ({select})", to, options)
 
 
 def _harmless(column: Column) -> str:

@@ -12,11 +12,11 @@ from core.datasets.history import table_at
 from core.datasets.lookup import require_dataset
 from core.datasets.table import Table
 from core.errors import Forbidden, InvalidArguments
+from core.exports.copying import copy_in_order
 from core.exports.csv_file import csv_header, write_csv_rows
 from core.exports.excel_file import write_excel
 from core.names import Named
 from core.operations.definition import Context, Door
-from core.sql.quoting import string
 from core.workspace import Workspace
 
 Format = Literal["csv", "parquet", "xlsx"]
@@ -57,7 +57,7 @@ class Export:
                 case "xlsx":
                     write_excel(connection, select, columns, self.dataset.name, path)
                 case "parquet":
-                    connection.execute(f"COPY ({select}) TO {string(str(path))} (FORMAT parquet)")
+                    copy_in_order(connection, select, path, "FORMAT parquet")
             return start, path.open("rb")
 
 

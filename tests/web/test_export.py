@@ -162,6 +162,30 @@ def test_any_text_comes_out_as_it_went_in(shop, texts):
         assert not re.match(r"[-=+@\t\r]", shown)
 
 
+COLUMNS = {
+    "id": ("BIGINT", st.integers(-(2**63) + 1, 2**63 - 1)),
+    "amount": ("DECIMAL(18,2)", st.decimals(-(10**15), 10**15, places=2)),
+    "ratio": ("DOUBLE", st.floats()),
+    "day": ("DATE", st.dates(date(1000, 1, 1))),
+    "moment": ("TIMESTAMP", st.datetimes(datetime.fromisoformat("1000-01-01"))),
+    "paid": ("BOOLEAN", st.booleans()),
+    "note": ("VARCHAR", st.text("=+@'\",;\n<&_ax01 é😀", min_size=1).map(lambda text: f"={text}.")),
+}
+# CSV and Excel carry no exact types, so one row shows each column's.
+TELLING = (1, Decimal("0.25"), 0.1 + 0.2, date(2026, 4, 25), "2026-04-25 10:00:01", True, "text")
+
+
+@settings(max_examples=8)
+@given(st.lists(st.tuples(*(st.none() | each for _, each in COLUMNS.values())), min_size=3))
+def test_export_then_upload_gives_the_same_table(shop, rows):
+    types = {name: kind for name, (kind, _) in COLUMNS.items()}
+    name = made(shop, select(types, [TELLING, *filter(any, rows), TELLING]))
+    for extension in FORMATS:
+        copy, content = next(NAMES), fetch(shop, f"{name}.{extension}", exact=True)
+        shop.send_file(copy, f"data.{extension}", content)
+        assert shop.call("query", sql=f"FROM {copy}") == shop.call("query", sql=f"FROM {name}")
+
+
 @pytest.mark.parametrize(
     ("sql", "saying"),
     [
@@ -185,6 +209,12 @@ def test_the_longest_cell_and_an_empty_dataset_fit(shop):
     assert sheet_rows(fetch(shop, f"{empty}.xlsx")) == [header]
     assert csv_rows(fetch(shop, f"{empty}.csv")) == [header]
     assert polars.read_parquet(fetch(shop, f"{empty}.parquet")).columns == header
+
+
+def test_rows_keep_their_order(shop):
+    name = made(shop, "SELECT range AS n FROM range(600000) ORDER BY n DESC")
+    for read, extension in ((polars.read_csv, "csv"), (polars.read_parquet, "parquet")):
+        assert read(fetch(shop, f"{name}.{extension}"))["n"].to_list() == [*range(600000)][::-1]
 
 
 def test_the_address_follows_the_dataset_and_old_versions_stay(shop):
