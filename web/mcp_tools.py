@@ -1,6 +1,5 @@
 """The operations that are open to agents, as MCP tools."""
 
-import json
 import logging
 from dataclasses import replace
 from functools import cache
@@ -10,6 +9,7 @@ from typing import Any
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from pydantic.json_schema import GenerateJsonSchema
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
@@ -18,7 +18,7 @@ from assistant.service import OPERATIONS
 from core.errors import InternalError, LimitExceeded
 from core.operations.definition import Change, Door, Operation
 from core.operations.registry import find_operation
-from prompts import render
+from prompts import as_json, render
 from web.api import MAX_JSON_BYTES, context_of
 from web.hang_up import unless_hung_up
 from web.refusals import as_refusal, error_body
@@ -86,13 +86,22 @@ class _Agent:
         return _bounded(result)
 
 
+class _NothingRequired(GenerateJsonSchema):
+    """Clients hold a result to its schema, and one about restricted data has fields withheld."""
+
+    def field_is_required(self, field: object, total: bool) -> bool:
+        return False
+
+
 @cache
 def _tool(operation: Operation) -> types.Tool:
     return types.Tool(
         name=operation.name,
         description=operation.description,
         input_schema=operation.arguments.model_json_schema(),
-        output_schema=operation.result.model_json_schema(mode="serialization"),
+        output_schema=operation.result.model_json_schema(
+            mode="serialization", schema_generator=_NothingRequired
+        ),
         annotations=_annotations(operation),
     )
 
@@ -113,7 +122,7 @@ def _bounded(result: dict[str, Any]) -> dict[str, Any]:
     """A table loses whole rows from its end, and says so. Nothing else can be cut honestly."""
     limit = MAX_RESULT_CHARACTERS
     shown = fitted(result, limit, limit, limit) if "truncated" in result else result
-    if len(_text(shown).text) > limit or (result.get("rows") and not shown["rows"]):
+    if len(as_json(shown)) > limit or (result.get("rows") and not shown["rows"]):
         raise LimitExceeded(
             f"A tool's result may hold up to {limit:,} characters.",
             hint="Ask for less: fewer columns, a part of long text, a filter or a lower limit.",
@@ -122,4 +131,4 @@ def _bounded(result: dict[str, Any]) -> dict[str, Any]:
 
 
 def _text(value: dict[str, Any]) -> types.TextContent:
-    return types.TextContent(text=json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+    return types.TextContent(text=as_json(value))

@@ -155,6 +155,22 @@ async def test_a_large_table_loses_whole_rows_and_says_so(shop):
         assert await refusal(client, "query", sql="SELECT repeat('x', 300000)") == "LIMIT_EXCEEDED"
 
 
+async def test_restricted_values_are_withheld_even_from_the_admin_key(shop):
+    shop.upload("staff", "person,team\nhush,hush\n", partition_by="team")
+    run = shop.deploy(pipeline("staff_copy", "FROM staff", ["staff"]))
+    shop.call("set_dataset_restricted", name="staff", restricted=True)
+    async with over_http(shop, ADMIN_KEY) as client:
+        results = [
+            await call(client, "get_dataset", name="staff"),
+            await call(client, "profile_dataset", name="staff"),
+            await call(client, "query", sql="FROM staff_copy"),
+            await call(client, "get_run", id=run["id"]),
+            await call(client, "list_datasets"),
+        ]
+    assert [column["name"] for column in results[0]["columns"]] == ["person", "team"]
+    assert "hush" not in json.dumps(results)
+
+
 async def test_a_wait_that_outlives_its_key_gives_nothing(shop):
     shop.upload("awaited", ORDERS)
     async with over_http(shop, new_key(shop, "waiter")) as client:
