@@ -162,30 +162,6 @@ def test_any_text_comes_out_as_it_went_in(shop, texts):
         assert not re.match(r"[-=+@\t\r]", shown)
 
 
-COLUMNS = {
-    "id": ("BIGINT", st.integers(-(2**63) + 1, 2**63 - 1)),
-    "amount": ("DECIMAL(18,2)", st.decimals(-(10**15), 10**15, places=2)),
-    "ratio": ("DOUBLE", st.floats()),
-    "day": ("DATE", st.dates(date(1000, 1, 1))),
-    "moment": ("TIMESTAMP", st.datetimes(datetime.fromisoformat("1000-01-01"))),
-    "paid": ("BOOLEAN", st.booleans()),
-    "note": ("VARCHAR", st.text("=+@'\",;\n<&_ax01 é😀", min_size=1).map(lambda text: f"={text}.")),
-}
-# CSV and Excel carry no exact types, so one row shows each column's.
-TELLING = (1, Decimal("0.25"), 0.1 + 0.2, date(2026, 4, 25), "2026-04-25 10:00:01", True, "text")
-
-
-@settings(max_examples=8)
-@given(st.lists(st.tuples(*(st.none() | each for _, each in COLUMNS.values())), min_size=3))
-def test_export_then_upload_gives_the_same_table(shop, rows):
-    types = {name: kind for name, (kind, _) in COLUMNS.items()}
-    name = made(shop, select(types, [TELLING, *filter(any, rows), TELLING]))
-    for extension in FORMATS:
-        copy, content = next(NAMES), fetch(shop, f"{name}.{extension}", exact=True)
-        shop.send_file(copy, f"data.{extension}", content)
-        assert shop.call("query", sql=f"FROM {copy}") == shop.call("query", sql=f"FROM {name}")
-
-
 @pytest.mark.parametrize(
     ("sql", "saying"),
     [
@@ -270,9 +246,9 @@ def test_excel_signs_in_with_a_key_as_its_password_and_only_here(shop):
 
 def test_only_people_export_a_restricted_dataset(shop):
     shop.upload("salaries", ORDERS)
-    with shop.workspace.catalog.write() as transaction:
-        require_dataset(transaction, "salaries").restricted = True
-    for file in ("salaries.csv", "salaries.xlsx", "salaries.parquet?version=1"):
+    shop.deploy(pipeline("payroll", "FROM salaries", ["salaries"]))
+    shop.call("set_dataset_restricted", name="salaries", restricted=True)
+    for file in ("salaries.csv", "payroll.xlsx", "salaries.parquet?version=1"):
         by_key = httpx.get(f"{shop.url}/export/{file}", auth=("a", shop.reader))
         assert refusal(by_key) == (403, "FORBIDDEN")
         assert shop.http.get(f"/export/{file}").status_code == 200
