@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from core.datasets.readers.delimited import read_csv
+from core.datasets.readers.files import read_file
 from core.datasets.readers.options import ReadOptions
 from core.sql.columns import Column
 from core.sql.quoting import string
@@ -32,7 +32,7 @@ def read(tmp_path_factory):
     pool = Pool(size=1, memory_bytes=2**30, seconds=60, folders=[folder], spill=folder)
     upload, output = folder / "upload", folder / "output.parquet"
 
-    def read(content, existing=None, **options):
+    def read(content, existing=None, unpacked_mb=100, **options):
         upload.write_bytes(content.encode() if isinstance(content, str) else content)
         columns = existing and [Column(name=name, type=kind) for name, kind in existing.items()]
         with pool.connection() as connection:
@@ -44,7 +44,9 @@ def read(tmp_path_factory):
                 return {column.name: column.type for column in columns}
 
             try:
-                types, notes = read_csv(connection, upload, ReadOptions(**options), columns, write)
+                types, notes = read_file(
+                    connection, upload, ReadOptions(**options), columns, write, unpacked_mb
+                )
             finally:
                 assert set(folder.iterdir()) <= {upload, output}
             printed = f"SELECT COLUMNS(*)::VARCHAR FROM {string(str(output))}"

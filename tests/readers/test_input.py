@@ -4,11 +4,14 @@ import random
 import pytest
 from pydantic import ValidationError
 
-from core.datasets.readers.csv_file import MAX_ROW_CHARACTERS
+from core.datasets.readers.cells import MAX_ROW_CHARACTERS
+from core.datasets.readers.column_profile import ColumnProfile
 from core.datasets.readers.errors import EmptyFile, MalformedCsv, UnreadableFile
+from core.datasets.readers.matching import MAX_COLUMNS
 from core.datasets.readers.options import ReadOptions
-from core.datasets.readers.table import MAX_COLUMNS
 from core.errors import InvalidArguments, LimitExceeded
+from core.sql.errors import Cancelled
+from core.sql.sandbox import Cancellation
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
@@ -37,8 +40,9 @@ def test_cyrillic_is_recognised_and_other_code_pages_can_be_named(read):
         (b"\xef\xbb\xbf\n ,\n", {}, EmptyFile, "empty"),
         (b"PK\x03\x04\x14\x00", {}, UnreadableFile, "Excel"),
         (b"PAR1\x15\x00", {}, UnreadableFile, "Parquet"),
-        (gzip.compress(b"a,b\n1,2\n", mtime=0), {}, UnreadableFile, "gzip"),
-        (b'[\n {"a": 1}\n]', {}, UnreadableFile, "JSON"),
+        (gzip.compress(b"a,b\n1,2\n", mtime=0)[:-9], {}, UnreadableFile, "cut short"),
+        (gzip.compress(gzip.compress(b"a", mtime=0), mtime=0), {}, UnreadableFile, "twice"),
+        (b"%PDF-1.7", {}, UnreadableFile, "PDF"),
         (random.Random(1).randbytes(5000), {}, UnreadableFile, "not CSV text"),
         ("a,b\n".encode("utf-16-le"), {}, UnreadableFile, "UTF-16"),
         (b"a,b\n1,2\n", {"encoding": "utf-16"}, UnreadableFile, "utf-16"),
@@ -85,8 +89,39 @@ def test_options_arrive_as_form_text():
 
 
 @pytest.mark.parametrize(
-    "fields", [{"encoding": "hex"}, {"delimiter": "ab"}, {"date_order": "ydm"}, {"sheet": "1"}]
+    "fields",
+    [
+        {"encoding": "hex"},
+        {"delimiter": "ab"},
+        {"date_order": "ydm"},
+        {"renames": "qty"},
+        {"renames": '{"a": " "}'},
+        {"tab": "1"},
+    ],
 )
 def test_bad_options_are_refused(fields):
     with pytest.raises(ValidationError):
         ReadOptions(**fields)
+
+
+def test_gzip_is_unpacked_up_to_its_limit(read):
+    content = b"a,b\n" + b"1,2\n" * 300_000
+    assert read(gzip.compress(content[:12]) + gzip.compress(b"3,4\n")).values == ["2", "2", "4"]
+    with pytest.raises(LimitExceeded, match="1 MB"):
+        read(gzip.compress(content), unpacked_mb=1)
+
+
+@pytest.mark.parametrize(
+    "content", ["v\n" + "1\n" * 300_000, '{"v": 1}\n' * 100_000], ids=["csv", "json"]
+)
+def test_reading_stops_when_it_is_cancelled(read, monkeypatch, content):
+    cancellation, batches = Cancellation(), []
+
+    def add(*arguments):
+        batches.append(arguments)
+        cancellation.requested.set()
+
+    monkeypatch.setattr(ColumnProfile, "add", add)
+    with cancellation.applied(), pytest.raises(Cancelled):
+        read(content)
+    assert len(batches) <= 3

@@ -1,9 +1,12 @@
 """A large file is first read on the word of its first rows. What comes later must still count."""
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
-from core.datasets.readers import csv_file
+from core.datasets.readers import csv_file, text_file
 from core.datasets.readers.errors import MalformedCsv, UnreadableFile, ValueDoesNotFit
+from core.datasets.readers.table_profile import TableProfile
 
 USUAL = {
     "n": "7",
@@ -95,7 +98,7 @@ def test_late_faults_name_their_line(both_ways):
 
 
 def test_a_late_byte_that_is_not_utf8(both_ways, monkeypatch):
-    monkeypatch.setattr(csv_file, "_ENCODING_SAMPLE_BYTES", 100)
+    monkeypatch.setattr(text_file, "_ENCODING_SAMPLE_BYTES", 100)
     with pytest.raises(UnreadableFile, match="Line 402"):
         both_ways(b"k,v\n" + b"key,x\n" * 400 + b"key,\xe9\nkey,x\n")
 
@@ -103,3 +106,58 @@ def test_a_late_byte_that_is_not_utf8(both_ways, monkeypatch):
 def test_a_late_date_settles_the_order(both_ways):
     content = "k,v\n" + "k,03/04/2026\n" * 200 + "k,25/04/2026\n"
     assert both_ways(content, {"k": "VARCHAR", "v": "DATE"}).values[0] == "2026-04-03"
+
+
+UNTIDY = {
+    "name": "Zoë",
+    "net": "1.234,50 €",
+    "units": "12.000",
+    "day": "25.04.2026",
+    "at": "4/25/2026 9:30",
+    "gap": "1",
+}
+
+
+def untidy(late, end="\r\n"):
+    rows = [
+        UNTIDY,
+        UNTIDY | {"gap": "n/a", "units": "1.000.000"},
+        *[UNTIDY] * 60,
+        UNTIDY | late,
+        *[UNTIDY] * 20,
+    ]
+    lines = [
+        "Umsatz",
+        "",
+        ";".join(UNTIDY),
+        *(";".join(row.values()) for row in rows),
+        "",
+        "Quelle: Kasse",
+    ]
+    return end.join(lines).encode("cp1252")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_large_untidy_file_needs_no_pass_in_python(both_ways, read, monkeypatch, end):
+    content = untidy({"net": "-8,7", "units": "5", "day": "1.12.2026", "gap": ""}, end)
+    expected = both_ways(content)
+    assert expected.rows[62] == ("Zoë", "-8.70", "5", "2026-12-01", "2026-04-25 09:30:00", None)
+    monkeypatch.setattr(csv_file, "_SMALL_BYTES", 0)
+    monkeypatch.setattr(csv_file, "_BATCH_CHARACTERS", 200)
+    monkeypatch.delattr(TableProfile, "plain_copy")
+    assert read(content) == expected
+
+
+@settings(
+    max_examples=40,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+@given(st.sampled_from(list(UNTIDY)), st.data())
+def test_a_late_slip_in_an_untidy_file_counts(both_ways, name, data):
+    usual = UNTIDY[name]
+    at = data.draw(st.integers(0, len(usual)))
+    slip = data.draw(st.text("039.,-/ €", max_size=2))
+    both_ways(untidy({name: usual[:at] + slip + usual[at + data.draw(st.integers(0, 2)) :]}))

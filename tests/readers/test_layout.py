@@ -135,3 +135,23 @@ def test_quotes_in_names_and_values_are_only_text(read):
     result = read('"a""; --",c0,it\'s\n"x ""y"", z",5" disk,\'\n')
     assert list(result.types) == ['a"; --', "c0", "it's"]
     assert result.rows == [('x "y", z', '5" disk', "'")]
+
+
+def test_a_row_of_units_is_left_out(read):
+    content = TABLE.replace("\n", "\n,,pcs,[EUR]\n", 1)
+    result = read(content)
+    assert (result.types, result.rows) == (TYPES, ROWS)
+    assert "units on line 2: `pcs`, `[EUR]`" in result.note
+    assert len(read(content, header_line=1).rows) == 4
+
+
+@pytest.mark.parametrize("first", ["Al,,(unknown),", ",,-,n/a", "g,m,1,2"])
+def test_a_first_row_that_may_be_data_is_kept(read, first):
+    assert len(read(TABLE.replace("\n", f"\n{first}\n", 1)).rows) == 4
+
+
+def test_a_line_above_completes_the_names_unless_the_dataset_has_them_without_it(read):
+    content = ",Plan,,Actual,\nRegion,Q1,Q2,Q1,Q2\nNorth,1,2,3,4\n"
+    assert list(read(content).types) == ["Region", "Plan Q1", "Plan Q2", "Actual Q1", "Actual Q2"]
+    numbered = dict.fromkeys(["Region", "Q1", "Q2", "Q1_2", "Q2_2"], "VARCHAR")
+    assert read(content, numbered).types == numbered

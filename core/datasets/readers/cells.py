@@ -9,6 +9,7 @@ from core.datasets.readers.dates import ORDERS, parse_moment
 from core.datasets.readers.number_spellings import MARKS, parse_number
 from core.datasets.readers.reading import SPACE, Booleans
 
+MAX_ROW_CHARACTERS = 2_000_000
 Row = tuple[int, list[str]]  # the line on which it starts, and its cells
 Grid = Callable[[], Iterator[list[Row]]]  # each call reads from the top, in batches
 Kind = Literal["empty", "missing", "number", "code", "date", "boolean", "text"]
@@ -16,7 +17,7 @@ VALUE_KINDS = ("number", "code", "date", "boolean")
 
 _MISSING = re.compile(
     r"n/?a|n\.a\.|null|none|nat|\\N|[-\u2013\u2014?…]|--|\.{1,3}|\*+"
-    r"|#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)",
+    r"|#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)",
     re.IGNORECASE,
 )
 

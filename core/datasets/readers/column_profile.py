@@ -8,7 +8,8 @@ from core.datasets.readers.dates import FRACTION_DIGITS, Dates
 from core.datasets.readers.errors import ValueDoesNotFit, shown
 from core.datasets.readers.numbers import Numbers, is_number_type
 from core.datasets.readers.options import ReadOptions
-from core.datasets.readers.reading import SPACE, Booleans, Casts, Reading
+from core.datasets.readers.reading import SPACE, SURPRISE, Booleans, Casts, Reading
+from core.sql.quoting import string
 from core.sql.sandbox import Connection
 
 _PROBED_VALUES = 10
@@ -16,11 +17,22 @@ _PROBED_VALUES = 10
 
 class ColumnProfile:
     def __init__(
-        self, connection: Connection, name: str, declared: str | None, options: ReadOptions
+        self,
+        connection: Connection,
+        name: str,
+        declared: str | None,
+        options: ReadOptions,
+        mark: str | None = None,
+        place: str = "line",
     ) -> None:
+        """`mark` is the decimal mark, if it is known. `place` is what messages call a row."""
         self.name = name
+        self._mark = mark or options.decimal_separator
+        self._place = place
+        self._has_empty_cells = False
         self.is_empty = True
         self.reading: Reading | None = None
+        self.likely_kind: str | None = None
         self._declared = declared
         self._options = options
         self._is_text = declared == "VARCHAR"
@@ -46,6 +58,7 @@ class ColumnProfile:
         if self._waiting:
             cells, lines = [*self._waiting, *cells], [*self._waiting.values(), *lines]
         values = dict.fromkeys(cells)
+        self._has_empty_cells |= "" in values
         values.pop("", None)
         self.reading = self.reading or self._likely_reading(cells)
         if not self.reading:
@@ -57,7 +70,9 @@ class ColumnProfile:
             line = lines[cells.index(misfit)]
             if kind_of(misfit) not in ("empty", "missing"):
                 is_stray = self._are_misfits_stray(cells)
-                self._give_up(f"line {line} has {shown(misfit)}, which is not {self.reading.noun}.")
+                self._give_up(
+                    f"{self._place} {line} has {shown(misfit)}, which is not {self.reading.noun}."
+                )
                 self._why_text = self._why_text if is_stray else None
                 return
             self._gaps.setdefault(misfit, line)
@@ -71,13 +86,22 @@ class ColumnProfile:
             self._give_up(doubt)
             self._is_in_doubt = True
 
-    def guard(self, field: str, cast: str) -> str | None:
-        """SQL that is true of any later value that leaves this profile as it is."""
-        if self.reading:
-            return self.reading.guard(field, cast)
-        if self._is_text:
-            return None if self._is_in_doubt else "true"
-        return "false"
+    def cast(self, field: str) -> str:
+        """SQL for the value of a field's text, before it is checked."""
+        if not self.reading:
+            return f"nullif({field}, '')"
+        if not (self._gaps or self._has_empty_cells):
+            return self.reading.cast(field)
+        return f"CASE WHEN NOT {self._is_gap(field)} THEN {self.reading.cast(field)} END"
+
+    def checked(self, field: str, cast: str) -> str | None:
+        """SQL for the value, which raises on any that would not leave this profile as it is."""
+        if not self.reading and self._is_text:
+            return None if self._is_in_doubt else cast
+        guard = self.reading.guard(field, cast) if self.reading else "false"
+        return guard and (
+            f"CASE WHEN {guard} THEN {cast} WHEN NOT {self._is_gap(field)} THEN {SURPRISE} END"
+        )
 
     def canonical(self, cells: Sequence[str]) -> Sequence[str]:
         if self.plain or not self.reading:
@@ -95,14 +119,17 @@ class ColumnProfile:
             return self.reading.notes()
         line = min(line for gap, line in self._gaps.items() if gap.strip(SPACE))
         nulls = (
-            f"{', '.join(list(markers)[:5])} became NULL, first on line {line}."
+            f"{', '.join(list(markers)[:5])} became NULL, first on {self._place} {line}."
             f"{'' if self._declared else ' Set `text_columns` to keep values as typed.'}"
         )
         return [*self.reading.notes(), nulls]
 
+    def _is_gap(self, field: str) -> str:
+        return f"({field} IN ({', '.join(map(string, ['', *self._gaps]))}))"
+
     def _reading_for(self, declared: str) -> Reading | None:
         if is_number_type(declared):
-            return Numbers(self._options.decimal_separator, self._declared)
+            return Numbers(self._mark, self._declared)
         if declared in FRACTION_DIGITS:
             return Dates(self._options.date_order, self._declared)
         return Booleans(declared=bool(self._declared)) if declared == "BOOLEAN" else None
@@ -121,6 +148,7 @@ class ColumnProfile:
             return None
         [(likely, count)] = kinds.most_common(1)
         types = {"number": "BIGINT", "date": "DATE", "boolean": "BOOLEAN"}
+        self.likely_kind = likely
         self._is_text = likely not in types or 2 * count <= kinds.total()
         return None if self._is_text else self._reading_for(types[likely])
 

@@ -1,60 +1,46 @@
 """A CSV file as a grid of text."""
 
-import codecs
 import csv
-import math
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from functools import cached_property, partial
-from itertools import islice
+from itertools import accumulate, chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
-import charset_normalizer
-
-from core.datasets.readers.cells import Row
+from core.datasets.readers.cells import MAX_ROW_CHARACTERS, Row
 from core.datasets.readers.dialect import find_dialect
 from core.datasets.readers.errors import MalformedCsv, UnreadableFile
 from core.datasets.readers.options import ReadOptions
+from core.datasets.readers.text_file import SET_ENCODING, TextFile
+from core.datasets.readers.work import stop_if_cancelled
 from core.errors import LimitExceeded
 
-MAX_ROW_CHARACTERS = 2_000_000
 _BATCH_CHARACTERS = 50_000
 _SMALL_BYTES = 500_000
-_ENCODING_SAMPLE_BYTES = 4_000_000
 _EDGE_CHARACTERS = 64_000
-# Candidates and their head starts. A few accents are too little evidence for a fair race.
-_ENCODINGS = {"utf_8": math.inf, "utf_16": 1, "utf_32": 1, "cp1252": 0.5, "cp1251": 0}
-_OTHER_FORMATS = {
-    rb"PK\x03\x04": "an Excel workbook or a zip archive",
-    rb"\xd0\xcf\x11\xe0": "an old Excel workbook",
-    rb"PAR1\x15": "a Parquet file",
-    rb"\x1f\x8b|\x28\xb5\x2f\xfd|\xfd7zXZ|BZh\d1AY": "compressed (gzip or similar)",
-    rb"%PDF-": "a PDF document",
-    rb'\s*(?:\[\s*)?\{\s*"': "JSON",
-    rb"(?i)\s*<(?:\?xml|!doctype|html)": "HTML or XML",
-}
-_SET_ENCODING = "Set `encoding`, or save the file as CSV in UTF-8."
+_BLOCK_CHARACTERS = 1_000_000
+
+
+class LastRow(NamedTuple):
+    line: int
+    offset: int  # of its first byte
+    cells: list[str]
 
 
 class CsvFile:
-    def __init__(self, path: Path, options: ReadOptions) -> None:
-        self.path = path
+    def __init__(self, text: TextFile, options: ReadOptions) -> None:
+        self._text = text
+        self.path = text.path
         self.quote = "" if options.ignore_quotes else '"'
         csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
-        sample = self._sample()
-        self.encoding = codecs.lookup(options.encoding or _encoding_of(sample)).name
-        with self._open(errors="replace") as file:
-            for _ in islice(_lines(file), max(0, (options.header_line or 0) - 1)):
-                pass
+        with text.open(errors="replace") as file:
+            _skip_to(file, options.header_line or 1)
             top = file.read(_EDGE_CHARACTERS)
         if "\0" in top.partition("\n")[0]:
-            raise UnreadableFile("The file is binary, or is UTF-16 text.", hint=_SET_ENCODING)
+            raise UnreadableFile("The file is binary, or is UTF-16 text.", hint=SET_ENCODING)
         self.dialect = find_dialect(top, options)
-        self.notes = [self.dialect.note] if self.dialect.note else []
-        if not (options.encoding or self.encoding.startswith("utf")):
-            self.notes.append(f"Read as {self.encoding}. Set `encoding` if letters look wrong.")
+        self.notes = ([self.dialect.note] if self.dialect.note else []) + text.notes
 
     def batches(self) -> Iterator[list[Row]]:
         """The rows from the top. A small file is parsed once, however often it is read."""
@@ -69,53 +55,52 @@ class CsvFile:
     @cached_property
     def suits_duckdb(self) -> bool:
         """Whether DuckDB, unless it raises, finds the same rows as `batches` does."""
-        _, first_row = next(self.batches())[0]
-        # It takes the first line break for the file's line end, even inside quotes.
-        has_break = re.search(r"[\r\n]", "".join(first_row))
-        return self.encoding == "utf-8" and not (self.dialect.is_spaced or has_break)
+        is_utf8 = self._text.encoding == "utf-8"
+        return is_utf8 and not (self.dialect.is_spaced or self.has_break_in_row(1))
 
-    def last_row(self) -> list[str]:
-        """The last row of a UTF-8 file, or no cells if its end alone does not show it."""
-        with self.path.open("rb") as file:
-            file.seek(max(0, self.path.stat().st_size - _EDGE_CHARACTERS))
-            lines = file.read().splitlines(keepends=True)[1:]
-        quotes = 0
-        for count, line in enumerate(reversed(lines), 1):
-            quotes += line.count(b'"') if self.quote else 0
-            if quotes % 2 == 0:
-                try:
-                    [[(_, cells)]] = self._parse(map(bytes.decode, lines[-count:]))
-                except (MalformedCsv, UnreadableFile, ValueError):
-                    break
-                return cells
-        return []
+    def has_break_in_row(self, line: int) -> bool:
+        """DuckDB takes the first line break for a file's line end, even inside quotes."""
+        rows = (cells for at, cells in chain.from_iterable(self.batches()) if at >= line and cells)
+        return bool(re.search(r"[\r\n]", "".join(next(rows, []))))
 
-    def _sample(self) -> bytes:
-        with self.path.open("rb") as file:
-            sample = file.read(_ENCODING_SAMPLE_BYTES)
-        for signature, what in _OTHER_FORMATS.items():
-            if re.match(signature, sample):
-                raise UnreadableFile(f"The file is {what}, not CSV.", hint="Save it as CSV.")
-        end = len(sample)
-        if end == _ENCODING_SAMPLE_BYTES:  # so it may end in the middle of a character
-            end = next((at for at in range(end, 0, -4) if sample[at - 1] < 0x80), end)
-        return sample[:end]
+    def copy_lines(self, first: int, to: Path) -> int:
+        """Copies the file as UTF-8, from one line on. Gives the number of the last line."""
+        ends, block = first - 1, ""
+        with self._text.open() as file, to.open("w", encoding="utf-8", newline="") as copy:
+            _skip_to(file, first)
+            while more := file.read(_BLOCK_CHARACTERS) + file.readline(MAX_ROW_CHARACTERS):
+                stop_if_cancelled()
+                block = more
+                copy.write(block)
+                ends += block.count("\n")
+                if "\r" in block:
+                    ends += block.count("\r") - block.count("\r\n")
+        return ends + (not block.endswith(("\r", "\n")))
 
-    @contextmanager
-    def _open(self, errors: str = "strict") -> Iterator[TextIO]:
-        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
+    def last_rows(self, path: Path, last_line: int) -> list[LastRow]:
+        """The last rows of this file or its copy, in UTF-8. None, if its end does not show them."""
+        with path.open("rb") as file:
+            start = file.seek(max(0, path.stat().st_size - _EDGE_CHARACTERS))
+            lines = file.read().splitlines(keepends=True)
+        offsets = list(accumulate(map(len, lines), initial=start))
+        quotes = accumulate(line.count(b'"') if self.quote else 0 for line in reversed(lines[1:]))
+        # A line starts a row if an even number of quotes follow.
+        count = max((at for at, seen in enumerate(quotes, 1) if seen % 2 == 0), default=0)
+        skipped = len(lines) - count
         try:
-            with self.path.open(encoding=encoding, errors=errors, newline="") as file:
-                yield file
-        except UnicodeError as error:
-            raise UnreadableFile(f"The file is not {self.encoding}.", hint=_SET_ENCODING) from error
+            rows = list(chain.from_iterable(self._parse(map(bytes.decode, lines[skipped:]))))
+        except (MalformedCsv, UnreadableFile):
+            return []
+        return [
+            LastRow(last_line - count + at, offsets[skipped + at - 1], cells) for at, cells in rows
+        ]
 
     @cached_property
     def _all_batches(self) -> list[list[Row]]:
         return list(self._read())
 
     def _read(self) -> Iterator[list[Row]]:
-        with self._open() as file:
+        with self._text.open() as file:
             yield from self._parse(_lines(file))
 
     def _parse(self, lines: Iterable[str]) -> Iterator[list[Row]]:
@@ -149,6 +134,7 @@ class CsvFile:
                 batch_size += row_size
                 start, row_size = reader.line_num + 1, 0
                 if batch_size > _BATCH_CHARACTERS:
+                    stop_if_cancelled()
                     yield batch
                     batch, batch_size = [], 0
         except csv.Error as error:
@@ -161,7 +147,7 @@ class CsvFile:
         except UnicodeDecodeError as error:
             line = reader.line_num + 1 + error.object[: error.start].count(b"\n")
             raise UnreadableFile(
-                f"Line {line} is not valid {self.encoding} text.", hint=_SET_ENCODING
+                f"Line {line} is not valid {self._text.encoding} text.", hint=SET_ENCODING
             ) from error
         if batch:
             yield batch
@@ -179,10 +165,6 @@ def _lines(file: TextIO) -> Iterator[str]:
     return iter(partial(file.readline, MAX_ROW_CHARACTERS + 1), "")
 
 
-def _encoding_of(sample: bytes) -> str:
-    matches = charset_normalizer.from_bytes(
-        sample, cp_isolation=list(_ENCODINGS), threshold=math.inf, preemptive_behaviour=False
-    )
-    if not matches:
-        raise UnreadableFile(hint=_SET_ENCODING)
-    return min(matches, key=lambda match: match.chaos - _ENCODINGS[match.encoding]).encoding
+def _skip_to(file: TextIO, line: int) -> None:
+    for _ in islice(_lines(file), line - 1):
+        pass

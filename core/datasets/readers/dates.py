@@ -7,6 +7,7 @@ from typing import NamedTuple
 from core.datasets.readers.errors import shown
 from core.datasets.readers.reading import Reading
 from core.errors import listed
+from core.sql.quoting import string
 
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _ZONED = "TIMESTAMP WITH TIME ZONE"
@@ -42,6 +43,12 @@ _ISO_DAY = (
 _ISO_TIME = "[ T](?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]"
 _ISO_OFFSET = "(?:Z|[-+](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)"
 _ISO = re.compile(rf"\d{{4}}-\d\d-\d\d(?:{_ISO_TIME}(?:\.\d+)?{_ISO_OFFSET}?)?")
+_IN_DIGITS = re.compile(r"\d\d?([-/.])\d\d?\1\d{4}( \d\d?:\d\d(:\d\d)?)?")
+
+
+class _Spelling(NamedTuple):
+    format: str
+    pattern: str
 
 
 class Moment(NamedTuple):
@@ -131,13 +138,40 @@ class Dates(Reading):
             return ""
         return _ISO_DAY if self.type == "DATE" else f"{_ISO_DAY}(?:{time})?"
 
+    def cast(self, field: str) -> str:
+        if spelling := self._spelling():
+            return f"try_strptime({field}, {string(spelling.format)})::{self.type}"
+        return super().cast(field)
+
     def guard(self, field: str, cast: str) -> str | None:
+        if spelling := self._spelling():
+            return f"{cast} IS NOT NULL AND regexp_full_match({field}, {string(spelling.pattern)})"
+        if not self.plain:
+            return None
         matches = super().guard(field, cast)
         if not (length := {"DATE": 10, "TIMESTAMP": 19}.get(self.type)):
             return matches
         # Printing a value again costs less than the pattern does.
         reprints = f"strlen({field}) = {length} AND {cast}::VARCHAR = {field}"
         return f"CASE WHEN {reprints} THEN true ELSE {matches} END"
+
+    def _spelling(self) -> _Spelling | None:
+        """For DuckDB, if the dates are written like 25/04/2026 or 4/25/2026 9:30."""
+        match = _IN_DIGITS.fullmatch(self._ordered)
+        if not match or len(self._orders) > 1 or self.type not in ("DATE", "TIMESTAMP"):
+            return None
+        separator, time, seconds = match.groups("")
+        if time and self.type == "DATE":
+            return None
+        first, second = self._orders[0][0], self._orders[0][1]
+        return _Spelling(
+            separator.join([f"%{first}", f"%{second}", "%Y"])
+            + (time and " %H:%M")
+            + (seconds and ":%S"),
+            f"[{separator}]".join(["[0-9]{1,2}", "[0-9]{1,2}", "[1-9][0-9]{3}"])
+            + (time and " (?:[01]?[0-9]|2[0-3]):[0-5][0-9]")
+            + (seconds and ":[0-5][0-9]"),
+        )
 
     def canonical(self, value: str) -> str:
         moment = parse_moment(value, self._orders[0])

@@ -8,11 +8,19 @@ class EmptyFile(Refusal):
 
 
 class UnreadableFile(Refusal):
-    """The file is not CSV text in an encoding that could be recognised."""
+    """The file is not CSV text, nor any other format that can be read."""
 
 
 class MalformedCsv(Refusal):
     """A line of the file cannot be split into the table's columns."""
+
+
+class MalformedJson(Refusal):
+    """The file is not valid JSON, or its records are not objects."""
+
+
+class AmbiguousTable(Refusal):
+    """The file has several sheets or lists of records, and nothing says which is meant."""
 
 
 class ColumnMismatch(Refusal):
@@ -25,5 +33,5 @@ class ValueDoesNotFit(Refusal):
 
 def shown(text: str) -> str:
     """A file's text as a message quotes it: on one line, and short."""
-    line = " ".join(text[:200].split())
+    line = " ".join(text[:200].encode(errors="replace").decode().split())
     return f"`{line[:60]}…`" if len(line) > 60 else f"`{line}`"

@@ -8,6 +8,11 @@ from core.datasets.readers.reading import SPACE
 
 SEARCHED_ROWS = 100
 _EVIDENCE_ROWS = 10
+_UNIT = (
+    r"(?:[kMGcmµμnh]?(?:g|m|s|[lL]|W|Wh|Hz|Pa|V|J|N|B|mol|bar)|min|h|t|ha|lbs?|oz|ft|mph|rpm|ppm|pcs"
+    r"|days|years|USD|EUR|GBP|CHF|JPY|[%‰$€£¥]|°[CF]?|deg ?[CF]?)[23²³]?"
+)
+_UNITS = re.compile(rf"\[[^\]]{{1,20}}\]|\([^)]{{1,20}}\)|(?:in )?{_UNIT}(?:/{_UNIT})*")
 
 
 def find_header(rows: list[list[str]]) -> int:
@@ -61,6 +66,33 @@ def looks_like_data(cells: list[str], below: list[list[str]]) -> bool:
         return False
     kinds = [(kind_of(name), kind_of(cell)) for name, cell in zip(cells, below[0], strict=False)]
     return all(name == cell or {"empty", "missing"} & {name, cell} for name, cell in kinds)
+
+
+def is_units(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether a row holds nothing but units, of which some stand above numbers."""
+    texts = {at: cell.strip(SPACE) for at, cell in enumerate(cells) if kind_of(cell) == "text"}
+    if texts.get(0, "").lower().rstrip("s:") == "unit":
+        del texts[0]
+    return (
+        len(cells) > 1
+        and not any(kind_of(cell) in VALUE_KINDS for cell in cells)
+        and all(map(_UNITS.fullmatch, texts.values()))
+        and any(holds_values(below, at) for at in texts)
+    )
+
+
+def stacked(above: list[str], header: list[str]) -> list[str] | None:
+    """Names from two lines, if the upper one tells apart those that are empty or repeated."""
+    if len(above) != len(header) or len(filled(above)) < 2 or _is_detail(above):
+        return None
+    counts = Counter(filled(header))
+    names, group = [], ""
+    for upper, cell in zip(above, header, strict=True):
+        upper, name = upper.strip(SPACE), cell.strip(SPACE)
+        group = upper or group
+        names.append(f"{group} {name}".lstrip() if counts[name] > 1 else name or upper)
+    named = filled(names)
+    return names if len(set(named)) == len(named) and named != filled(header) else None
 
 
 def _fill(cells: list[str]) -> list[bool]:

@@ -63,9 +63,9 @@ def check_same_columns(found: Mapping[str, str], expected: Sequence[str]) -> Non
     extra = [given for given, name in found.items() if name_key(name) not in expected_keys]
     faults = []
     if missing:
-        faults.append(f"The file lacks {_some(missing)}.")
+        faults.append(f"The file lacks {_columns(missing)}.")
     if extra:
-        faults.append(f"The dataset has no {_some([found[given] for given in extra])}.")
+        faults.append(f"The dataset has no {_columns([found[given] for given in extra])}.")
     if not faults:
         return
     hint = None
@@ -96,6 +96,11 @@ def _likely_renames(extra: list[str], missing: list[str]) -> dict[str, str]:
     return likely
 
 
-def _some(names: list[str]) -> str:
+def some(names: Sequence[str], joiner: str = "and") -> str:
+    """A list for a message, which stays short however many names a file has."""
     more = f", and {len(names) - 20} more" if len(names) > 20 else ""
-    return f"column{'s' if len(names) > 1 else ''} {listed(names[:20])}{more}"
+    return listed((shown(name)[1:-1] for name in names[:20]), joiner) + more
+
+
+def _columns(names: list[str]) -> str:
+    return f"column{'s' if len(names) > 1 else ''} {some(names)}"

@@ -28,7 +28,7 @@ _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 class Number(NamedTuple):
     value: Decimal
     currency: str = ""
-    grouped: bool = False
+    group: str = ""  # the mark between thousands
     has_fraction: bool = False
     has_exponent: bool = False
     in_ledger_style: bool = False  # negative as (5) or 5-
@@ -54,7 +54,7 @@ def parse_number(text: str, mark: str) -> Number | None:
     return Number(
         value,
         before or after,
-        bool(group or lakh),
+        group or lakh,
         bool(fraction),
         bool(exponent),
         bool(bracket or behind),

@@ -35,8 +35,11 @@ def _decimal(digits: int, scale: int) -> str | None:
     return f"DECIMAL({18 if digits + scale <= 18 else 38},{scale})"
 
 
-def _pattern(digits: int, scale: int, *, sign: str = "-?", mark: str = ".") -> str:
-    whole = f"(?:[1-9][0-9]{{0,{digits - 1}}}|0)" if digits > 0 else "0"
+def _pattern(digits: int, scale: int, *, sign: str = "-?", mark: str = ".", group: str = "") -> str:
+    grouped = ""
+    if group and digits >= 6:
+        grouped = f"|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}}){{1,{digits // 3 - 1}}}"
+    whole = f"(?:[1-9][0-9]{{0,{digits - 1}}}|0{grouped})" if digits > 0 else "0"
     return sign + whole + (f"(?:[{mark}][0-9]{{1,{scale}}})?" if scale else "")
 
 
@@ -54,14 +57,14 @@ class _Extent:
     noisy: bool = False  # printed from a double, like 0.30000000000000004
     beyond_double: bool = False
     currency: str = ""
-    grouped: bool = False
+    group: str = ""  # the first mark seen between thousands
     has_fraction: bool = False
     has_exponent: bool = False
     in_ledger_style: bool = False
 
     def add(self, number: Number) -> None:
         self.currency = self.currency or number.currency
-        self.grouped |= number.grouped
+        self.group = self.group or number.group
         self.has_fraction |= number.has_fraction
         self.has_exponent |= number.has_exponent
         self.in_ledger_style |= number.in_ledger_style
@@ -90,7 +93,7 @@ class _Extent:
         fractional = self.written_scale or self.currency
         if not fractional and self._within("BIGINT"):
             return "BIGINT"
-        if exact := _decimal(self.digits, max(2, self.written_scale)):
+        if exact := _decimal(self.digits, max(2, self.written_scale) if fractional else 0):
             return exact
         return "DOUBLE" if self.digits <= 308 else None
 
@@ -134,6 +137,10 @@ class Numbers(Reading):
     def proven_mark(self) -> str | None:
         return self._mark if self._marked and len(self._extents) == 1 else None
 
+    @property
+    def rounds(self) -> bool:
+        return self.type == "DOUBLE" and self._extent.beyond_double
+
     def take(self, value: str) -> bool:
         fitting = {}
         for mark, extent in self._extents.items():
@@ -164,7 +171,7 @@ class Numbers(Reading):
         if self.doubt() and len(votes) == 1:
             self._extents = {mark: self._extents[mark] for mark in votes}
         extent = self._extent
-        self.plain &= not (extent.grouped or (extent.has_exponent and self.type != "DOUBLE"))
+        self.plain &= not (extent.group or (extent.has_exponent and self.type != "DOUBLE"))
 
     def doubt(self) -> str | None:
         if not self._marked or len(self._extents) == 1:
@@ -186,18 +193,34 @@ class Numbers(Reading):
             return ""
         return _pattern(digits, scale, sign="-?" if extent.low < 0 else "", mark=self._mark)
 
+    def cast(self, field: str) -> str:
+        for noise in filter(None, (self._extent.currency, self._extent.group)):
+            field = f"replace({field}, {string(noise)}, '')"
+        return super().cast(f"replace({field}, ',', '.')" if self.proven_mark == "," else field)
+
     def guard(self, field: str, cast: str) -> str | None:
+        extent = self._extent
         reprints = f"{cast}::VARCHAR = {field}"
-        if self.type in _RANGES:
+        if self.type in _RANGES and not (extent.group or extent.currency):
             return reprints
-        has_point = self.proven_mark == "."
-        if self.type == "DOUBLE" and has_point:
+        if self.type == "DOUBLE" and self.proven_mark == "." and self.plain:
             return f"({reprints} OR regexp_full_match({field}, {string(_pattern(9, 6))}))"
         if self.type in _FLOAT_DIGITS or _room(self.type)[1] >= _NOISY_SCALE:
             return None
         digits, scale = _room(self.type)
-        pattern = _pattern(min(digits, 18), scale if has_point else 0)
-        return f"regexp_full_match({field}, {string(pattern)})"
+        digits = min(digits - (self.type in _RANGES), 18)
+        is_fractional = self.proven_mark and (self._mark == "." or extent.has_fraction)
+        pattern = _pattern(
+            digits, scale if is_fractional else 0, sign="", mark=self._mark, group=extent.group
+        )
+        if currency := re.escape(extent.currency):
+            pattern = f"(?:{currency} ?{pattern}|{pattern}(?: ?{currency})?)"
+        matches = f"regexp_full_match({field}, {string('-?' + pattern)})"
+        return (
+            matches
+            if self.plain and self.type not in _RANGES
+            else f"{cast} IS NOT NULL AND {matches}"
+        )
 
     def canonical(self, value: str) -> str:
         number = parse_number(value, self._mark)
@@ -209,11 +232,11 @@ class Numbers(Reading):
         thousands = f"thousands marks were removed, with `decimal_separator` as `{self._mark}`."
         applies = {
             "the comma was read as the decimal mark.": self._mark == "," and extent.has_fraction,
-            thousands: extent.grouped,
+            thousands: extent.group,
             f"the currency sign {extent.currency} was removed.": extent.currency,
             "brackets or a trailing minus were read as negative.": extent.in_ledger_style,
             "DOUBLE keeps about 16 digits. List it in `text_columns` to keep them all.": (
-                self.type == "DOUBLE" and extent.beyond_double
+                self.rounds
             ),
             f"{self._declared} was widened to {self.type}, so that no value is rounded.": (
                 self._declared not in (None, self.type)

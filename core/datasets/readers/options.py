@@ -7,6 +7,13 @@ from pydantic import BaseModel, Field, field_validator, model_validator
 
 
 class ReadOptions(BaseModel, frozen=True, extra="forbid"):
+    sheet: str | None = Field(
+        default=None, description="A workbook's sheet: its name, or its number from 1."
+    )
+    records: str | None = Field(
+        default=None,
+        description="The key of a JSON file's list of rows, such as `data.items`, or `$` for none.",
+    )
     encoding: str | None = Field(
         default=None, description="The file's text encoding, such as `utf-8` or `cp1250`."
     )

@@ -2,13 +2,18 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from itertools import filterfalse
+from typing import TypeVar
 
+from core.sql.columns import Column
 from core.sql.quoting import string
 from core.sql.sandbox import Connection
 
 SPACE = " \t\u00a0"
+SURPRISE = "error('a row is unlike the sample')"
+T = TypeVar("T")
+Writer = Callable[[str, list[Column]], T]  # takes a SELECT, and its columns
 
 
 class Reading(ABC):
@@ -29,10 +34,14 @@ class Reading(ABC):
         """A pattern for values that fit and would teach nothing new."""
         return ""
 
-    def guard(self, field: str, cast: str) -> str | None:
-        """SQL that is true only of plain values that change neither the type nor the notes.
+    def cast(self, field: str) -> str:
+        """SQL for a field's value. It never raises, and is right where `guard` holds."""
+        return f"try_cast({field} AS {self.type})"
 
-        `field` is the SQL for the text, and `cast` for what DuckDB's lenient cast made of it.
+    def guard(self, field: str, cast: str) -> str | None:
+        """SQL that is true only of values that change neither the type nor the notes.
+
+        `field` is the SQL for the text, and `cast` for what the method `cast` made of it.
         """
         return f"regexp_full_match({field}, {string(self.familiar())})"
 
@@ -72,7 +81,8 @@ class Booleans(Reading):
         return value.lower() in self._words
 
     def guard(self, field: str, cast: str) -> str:
-        return f"lower({field}) IN ({', '.join(map(string, self._words))})"
+        others = f"lower({field}) IN ({', '.join(map(string, self._words))})"
+        return f"CASE WHEN {field} = 'false' OR {field} = 'true' THEN true ELSE {others} END"
 
 
 class Casts(Reading):

@@ -8,12 +8,19 @@ from operator import itemgetter
 from core.datasets.readers.cells import Grid, Row, filled, is_blank
 from core.datasets.readers.errors import EmptyFile, MalformedCsv, shown
 from core.datasets.readers.footer import adds_up, footer_start, total_label
-from core.datasets.readers.header import SEARCHED_ROWS, find_header, looks_like_data
+from core.datasets.readers.header import (
+    SEARCHED_ROWS,
+    find_header,
+    is_units,
+    looks_like_data,
+    stacked,
+)
+from core.datasets.readers.matching import MAX_COLUMNS, check_width
 from core.datasets.readers.options import ReadOptions
 from core.datasets.readers.reading import SPACE
-from core.errors import InvalidArguments, LimitExceeded, counted
+from core.errors import InvalidArguments, counted
 
-MAX_COLUMNS = 2000
+__all__ = ["MAX_COLUMNS", "Table"]
 
 
 class Table:
@@ -32,20 +39,23 @@ class Table:
         if not top:
             raise EmptyFile
         cells = [cells for _, cells in top]
-        if (widest := max(map(len, cells))) > MAX_COLUMNS:
-            raise LimitExceeded(f"The file has {widest:,} columns. The limit is {MAX_COLUMNS:,}.")
+        check_width(max(map(len, cells)))
         position = find_header(cells) if options.header_line is None else 0
         line, header = top[position]
         if options.last_line and options.last_line < line:
             raise InvalidArguments(f"last_line: the table only starts on line {line}.")
         self.header = header if self.has_header else [""] * len(header)
-        self._first_line = line + self.has_header
+        self.first_line = line + self.has_header
         below = cells[position + 1 :]
         width = len(header)
         self._has_trailing_separators = 2 * sum(len(row) > width for row in below) > len(below)
         self.is_whole_grid &= line == 1
+        self.stacked_header = None  # the names, if the line above completes them
         if options.header_line is None:
             self._explain_header(line, cells, position)
+            self.stacked_header = stacked(cells[position - 1], header) if position else None
+            if below and is_units(below[0], below[1:]):
+                self._leave_out_units(*top[position + 1], header_line=line)
 
     @property
     def notes(self) -> list[str]:
@@ -58,10 +68,10 @@ class Table:
         for batch in self._grid():
             if older:
                 yield self._squared(older)
-            older, newer = newer, batch[bisect_left(batch, self._first_line, key=itemgetter(0)) :]
+            older, newer = newer, batch[bisect_left(batch, self.first_line, key=itemgetter(0)) :]
             if self._last_line and batch[-1][0] >= self._last_line:
                 break
-        yield self._squared(self._without_footer(older + newer))
+        yield self._squared(self.without_footer(older + newer))
 
     def _explain_header(self, line: int, cells: list[list[str]], position: int) -> None:
         if line > 1:
@@ -76,10 +86,18 @@ class Table:
                 " Set `header_line` to 0 if the file has no header."
             )
 
+    def _leave_out_units(self, line: int, cells: list[str], header_line: int) -> None:
+        self.first_line = line + 1
+        self._record_change(
+            "units",
+            f"Left out the units on line {line}: {', '.join(map(shown, filled(cells)[:20]))}."
+            f" Set `header_line` to {header_line} to keep them as a row.",
+        )
+
     def _rows(self) -> Iterator[Row]:
         return chain.from_iterable(self._grid())
 
-    def _without_footer(self, rows: list[Row]) -> list[Row]:
+    def without_footer(self, rows: list[Row]) -> list[Row]:
         if self._last_line:
             return [row for row in rows if row[0] <= self._last_line]
         end = footer_start([cells for _, cells in rows], len(self.header))
@@ -102,7 +120,7 @@ class Table:
             return True
         row = f"line {line}, {shown(cells[label])}"
         above = takewhile(lambda each: each[0] < line, self._rows())
-        if adds_up(cells, label, (each for at, each in above if at >= self._first_line)):
+        if adds_up(cells, label, (each for at, each in above if at >= self.first_line)):
             self._record_change(
                 "total",
                 f"Left out {row}, which adds up the rows above."

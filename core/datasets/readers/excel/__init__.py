@@ -1,0 +1,1 @@
+"""Reading workbooks: xlsx, xlsm, xlsb, xls and ods."""

@@ -1,0 +1,121 @@
+"""Reads a Parquet file, with its own types where they can be stored, or else the dataset's."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import duckdb
+from duckdb.sqltypes import DuckDBPyType
+
+from core.datasets.readers.errors import UnreadableFile
+from core.datasets.readers.matching import Matching, column_notes
+from core.datasets.readers.numbers import is_number_type
+from core.datasets.readers.options import ReadOptions
+from core.datasets.readers.parquet_file import ParquetFile
+from core.datasets.readers.reading import T, Writer
+from core.datasets.readers.shaped_copy import shaped_copy
+from core.datasets.readers.shapes import Setting, Shape
+from core.datasets.readers.work import stop_if_cancelled
+from core.sql.columns import Column, UnsupportedType, family, stored_column, with_leaves
+from core.sql.quoting import identifier
+from core.sql.sandbox import Connection
+
+_ZONED = "TIMESTAMP WITH TIME ZONE"
+_LOCAL_TIMES = ("DATE", "TIMESTAMP", "TIMESTAMP_NS", "TIMESTAMP_MS", "TIMESTAMP_S")
+_BATCH_ROWS = 2048
+
+
+def read_parquet(
+    connection: Connection,
+    path: Path,
+    options: ReadOptions,
+    existing: Sequence[Column] | None,
+    write: Writer[T],
+) -> tuple[T, list[str]]:
+    try:
+        return _read(
+            Setting(connection, options, "row"), ParquetFile(connection, path), existing, write
+        )
+    except (duckdb.InvalidInputException, duckdb.InternalException, UnicodeDecodeError) as error:
+        raise UnreadableFile("The Parquet file is damaged, cut short or encrypted.") from error
+
+
+def _read(
+    setting: Setting, file: ParquetFile, existing: Sequence[Column] | None, write: Writer[T]
+) -> tuple[T, list[str]]:
+    matching = Matching(file.names, setting.options, existing)
+    names = matching.outputs()
+    types, shapes, said = {}, {}, {}
+    for at, name in names.items():
+        if declared := matching.declared[at]:
+            types[at] = declared
+            if not _casts_exactly(file, at, declared):
+                shapes[at] = Shape(setting, name, declared)
+        else:
+            types[at], said[name] = _own_type(file, at)
+
+    with ExitStack() as stack:
+        source = f"{file.scan} AS given"
+        if shapes:  # their values are judged as text, as those of any other format are
+            first = 1
+            for columns in _batches(file, shapes):
+                for shape, values in zip(shapes.values(), columns, strict=True):
+                    shape.add(values, range(first, first + len(values)))
+                first += _BATCH_ROWS
+            for at, shape in shapes.items():
+                shape.settle()
+                types[at] = shape.type
+                said |= shape.notes()
+            copy = shaped_copy(file.connection, file.path, shapes, _batches(file, shapes))
+            source += f" POSITIONAL JOIN ({stack.enter_context(copy)}) AS shaped"
+        cells = ", ".join(
+            f"{'shaped' if at in shapes else 'given'}.c{at}::{types[at]} AS {identifier(name)}"
+            for at, name in names.items()
+        )
+        result = write(
+            f"SELECT {cells} FROM {source}", [Column(names[at], types[at]) for at in names]
+        )
+    return result, matching.naming_notes(names) + file.notes + column_notes(said)
+
+
+def _own_type(file: ParquetFile, at: int) -> tuple[str, list[str]]:
+    def stored(leaf: DuckDBPyType) -> str:
+        try:
+            return stored_column("", leaf).type.replace("NULL", "VARCHAR")
+        except UnsupportedType:
+            unstorable.append(str(leaf))
+            return "VARCHAR"
+
+    unstorable: list[str] = []
+    kind = file.types[at]
+    # pandas writes every time in nanoseconds, but seldom has any.
+    if family(kind) == "TIMESTAMPTZ_NS" and _casts_exactly(file, at, _ZONED):
+        return _ZONED, []
+    found = with_leaves(kind, stored)
+    return found, [
+        f"{each} cannot be stored without loss, so it was kept as text." for each in unstorable
+    ]
+
+
+def _casts_exactly(file: ParquetFile, at: int, wanted: str) -> bool:
+    own = str(file.types[at])
+    if wanted in (own, "VARCHAR") or family(file.types[at]) == "NULL":
+        return True
+    are_alike = (
+        (is_number_type(own) and is_number_type(wanted))
+        or (own in _LOCAL_TIMES and wanted in _LOCAL_TIMES)
+        or (own, wanted) == ("TIMESTAMPTZ_NS", _ZONED)
+    )
+    changes = f"try_cast(try_cast(c{at} AS {wanted}) AS {own}) IS DISTINCT FROM c{at}"
+    return are_alike and not file.has_row(changes)
+
+
+def _batches(file: ParquetFile, shapes: dict[int, Shape]) -> Iterator[list[Sequence[Any]]]:
+    texts = (f"c{at}::{with_leaves(file.types[at], lambda _: 'VARCHAR')}" for at in shapes)
+    # On a cursor of its own, since a shape may run a query between two batches.
+    with file.connection.cursor() as cursor:
+        cursor.execute(f"SELECT {', '.join(texts)} FROM {file.scan}")
+        while rows := cursor.fetchmany(_BATCH_ROWS):
+            stop_if_cancelled()
+            yield list(zip(*rows, strict=True))

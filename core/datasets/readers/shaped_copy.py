@@ -1,0 +1,47 @@
+"""Values that Python has typed, handed to DuckDB as a file of JSON Lines."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from core.datasets.readers.json_scanner import MAX_RECORD_CHARACTERS
+from core.datasets.readers.shapes import Shape
+from core.datasets.readers.work import copy_beside
+from core.sql.columns import with_leaves
+from core.sql.quoting import string
+from core.sql.sandbox import Connection
+
+
+@contextmanager
+def shaped_copy(
+    connection: Connection,
+    beside: Path,
+    shapes: Mapping[int, Shape],
+    batches: Iterable[Iterable[Sequence[Any]]],
+) -> Iterator[str]:
+    """A SELECT with a typed column, such as c3, for each shape. A batch has each one's values."""
+    names = [f"c{position}" for position in shapes]
+    encode = json.JSONEncoder(
+        ensure_ascii=False, check_circular=False, separators=(",", ":")
+    ).encode
+    longest = 0
+    with copy_beside(beside) as copy:
+        with copy.open("wb") as file:
+            for columns in batches:
+                rows = zip(*map(Shape.spelled, shapes.values(), columns), strict=True)
+                lines = [encode(dict(zip(names, row, strict=True))).encode() for row in rows]
+                longest = max([longest, *map(len, lines)])
+                file.writelines(line + b"\n" for line in lines)
+        texts, casts = [], []
+        for name, shape in zip(names, shapes.values(), strict=True):
+            as_text = with_leaves(connection.sqltype(shape.type), lambda _: "VARCHAR")
+            texts.append(f"{name}: {string(as_text)}")
+            casts.append(f"{name}::{shape.type} AS {name}")
+        yield (
+            f"SELECT {', '.join(casts)} FROM read_json({string(str(copy))},"
+            f" columns = {{{', '.join(texts)}}}, format = 'newline_delimited', records = true,"
+            f" maximum_object_size = {max(2 * longest, MAX_RECORD_CHARACTERS)},"
+            " compression = 'none', hive_partitioning = false)"
+        )

@@ -1,0 +1,193 @@
+"""What the values of one JSON key turn out to be: plain values, lists, objects, or a mix."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+from duckdb.sqltypes import DuckDBPyType
+
+from core.datasets.readers.column_profile import ColumnProfile
+from core.datasets.readers.errors import ValueDoesNotFit, shown
+from core.datasets.readers.json_values import Number, as_cells, as_text, by_key, too_deep
+from core.datasets.readers.names import some
+from core.datasets.readers.numbers import Numbers
+from core.datasets.readers.options import ReadOptions
+from core.sql.columns import MAX_NESTING, family, fold
+from core.sql.quoting import identifier
+from core.sql.sandbox import Connection
+
+MAX_FIELDS = 200  # past this, an object's keys are more likely data than names
+_KINDS: dict[type, str] = {dict: "an object", list: "a list"}
+_PLAIN = "a plain value"
+_PLAIN_KINDS = {str: "text", Number: "a number", bool: "true or false"}
+
+
+@dataclass(frozen=True)
+class Setting:
+    connection: Connection
+    options: ReadOptions
+    place: str  # what messages call a row
+
+
+class Shape:
+    def __init__(self, setting: Setting, name: str, declared: str | None, depth: int = 0) -> None:
+        if depth > MAX_NESTING:
+            raise too_deep()
+        self._setting, self._name, self._declared, self._depth = setting, name, declared, depth
+        self._kind: str | None = None
+        self._is_text = declared == "VARCHAR"
+        self._why_text: str | None = None
+        self._first_rows: dict[type, int] = {}
+        self._parts: dict[str, Shape] = {}  # an object's fields, or under "" a list's items
+        self._new_keys: list[str] = []
+        self._mark = setting.options.decimal_separator or "."
+        if declared:
+            self._declare(setting.connection.sqltype(declared))
+        self._profile = ColumnProfile(
+            setting.connection,
+            name,
+            None if self._parts else declared,
+            setting.options,
+            self._mark,
+            setting.place,
+        )
+
+    @property
+    def type(self) -> str:
+        if self._is_text:
+            return "VARCHAR"
+        if self._kind == _KINDS[list]:
+            return f"{self._parts[''].type}[]"
+        if self._kind == _KINDS[dict]:
+            fields = ", ".join(
+                f"{identifier(key)} {part.type}" for key, part in self._parts.items()
+            )
+            return str(self._setting.connection.sqltype(f"STRUCT({fields})"))
+        return self._profile.type
+
+    def add(self, values: Sequence[Any], rows: Sequence[int]) -> None:
+        if self._is_text:
+            return None
+        types = list(map(type, values))
+        for each in dict.fromkeys(types):
+            if each is not type(None) and each not in self._first_rows:
+                self._first_rows[each] = row = rows[types.index(each)]
+                kind = _KINDS.get(each, _PLAIN)
+                self._kind = self._kind or kind
+                if kind != self._kind:
+                    return self._give_up(
+                        f"{self._setting.place} {row} has {kind}, not {self._kind}."
+                    )
+        if self._kind == _KINDS[list]:
+            items = [
+                (item, row) for each, row in zip(values, rows, strict=True) for item in each or ()
+            ]
+            self._part("").add([item for item, _ in items], [row for _, row in items])
+        elif self._kind == _KINDS[dict]:
+            self._add_objects(values, rows)
+        else:
+            self._profile.add(as_cells(values, self._mark), rows)
+        return None
+
+    def settle(self) -> None:
+        if self._is_text:
+            return
+        for part in self._parts.values():
+            part.settle()
+        if self._kind == _KINDS[dict] and not self._parts:
+            self._is_text = True
+        elif not self._parts:
+            self._settle_plain_values()
+
+    def spelled(self, values: Sequence[Any]) -> Sequence[Any]:
+        """The values with each plain one as text that DuckDB's cast reads."""
+        if self._is_text or not (self._parts or self._profile.reading):
+            return [each if each is None or type(each) is str else as_text(each) for each in values]
+        if self._kind == _KINDS[list]:
+            items = iter(self._parts[""].spelled([item for each in values for item in each or ()]))
+            return [None if each is None else [next(items) for _ in each] for each in values]
+        if self._kind == _KINDS[dict]:
+            objects: list[Any] = [None if each is None else {} for each in values]
+            for key, (members, places) in by_key(values, range(len(values))).items():
+                for at, member in zip(places, self._parts[key].spelled(members), strict=True):
+                    objects[at][key] = member
+            return objects
+        return [cell or None for cell in self._profile.canonical(as_cells(values, self._mark))]
+
+    def notes(self) -> dict[str, list[str]]:
+        """By the name of this key, or of one inside it."""
+        if self._is_text:
+            return (
+                {self._name: [f"kept as text, because {self._why_text}"]} if self._why_text else {}
+            )
+        if self._parts:
+            inner = {
+                name: said for part in self._parts.values() for name, said in part.notes().items()
+            }
+            if self._declared and self._new_keys:
+                inner[self._name] = [
+                    f"added the new keys {some(self._new_keys)}, as NULL in older rows."
+                ]
+            return inner
+        notes = self._profile.notes()
+        if (
+            self._profile.reading
+            and str in self._first_rows
+            and len(self._first_rows) > 1
+            and not notes
+        ):
+            notes.append(f"values in quotes were read as {self.type} too.")
+        return {self._name: notes}
+
+    def _declare(self, kind: DuckDBPyType) -> None:
+        self._kind = {"LIST": _KINDS[list], "STRUCT": _KINDS[dict]}.get(family(kind), _PLAIN)
+        if self._kind != _PLAIN:
+            for key, child in cast(list[tuple[str, DuckDBPyType]], kind.children):
+                self._part(key if self._kind == _KINDS[dict] else "", str(child))
+
+    def _part(self, key: str, declared: str | None = None) -> "Shape":
+        if key not in self._parts:
+            name = f"{self._name}.{key}" if key else f"{self._name}[]"
+            self._parts[key] = Shape(self._setting, name, declared, self._depth + 1)
+        return self._parts[key]
+
+    def _add_objects(self, values: Sequence[Any], rows: Sequence[int]) -> None:
+        has_grown = False
+        for key, (members, places) in by_key(values, rows).items():
+            if key not in self._parts:
+                if not (key and key.isprintable()) or fold(key) in map(fold, self._parts):
+                    has_key = f"{self._setting.place} {places[0]} has the key {shown(key)}"
+                    return self._give_up(f"{has_key}, which SQL could not tell apart.")
+                has_grown = True
+                self._new_keys.append(key)
+            self._part(key).add(members, places)
+            if has_grown and len(self._parts) > MAX_FIELDS:
+                break
+        if (has_grown or not self._declared) and self._fields() > MAX_FIELDS:
+            self._give_up(f"its objects have more than {MAX_FIELDS} different keys.")
+        return None
+
+    def _settle_plain_values(self) -> None:
+        profile = self._profile
+        profile.settle(set(), None)
+        if self._declared:
+            return
+        if self._first_rows.keys() == {str}:
+            # Quotes around every value mean text, but JSON has no other way to give a date.
+            self._is_text = profile.likely_kind != "date"
+        elif isinstance(profile.reading, Numbers) and profile.reading.rounds:
+            self._give_up("no type holds all of its numbers exactly.")
+        elif len(self._first_rows) > 1 and not (profile.reading or profile.notes()):
+            mix = (
+                f"{self._setting.place} {row} has {_PLAIN_KINDS[each]}"
+                for each, row in self._first_rows.items()
+            )
+            self._give_up(f"{' and '.join(mix)}.")
+
+    def _fields(self) -> int:
+        return sum(part._fields() for part in self._parts.values()) or 1
+
+    def _give_up(self, reason: str) -> None:
+        if self._declared:
+            raise ValueDoesNotFit(f"Column `{self._name}` is {self._declared}, but {reason}")
+        self._is_text, self._why_text, self._parts = True, reason, {}
