@@ -155,3 +155,14 @@ def test_a_line_above_completes_the_names_unless_the_dataset_has_them_without_it
     assert list(read(content).types) == ["Region", "Plan Q1", "Plan Q2", "Actual Q1", "Actual Q2"]
     numbered = dict.fromkeys(["Region", "Q1", "Q2", "Q1_2", "Q2_2"], "VARCHAR")
     assert read(content, numbered).types == numbered
+
+
+def test_a_cross_table_names_its_figures_on_one_line_and_its_keys_on_the_next(read):
+    result = read(
+        "#REF!,#REF!,#REF!,,\nSeason,,,dry,wet\nFarm,Field,Crop,,\nA,North,rye,1,2\nB,South,oats,3,4\n"
+        "Data extracted on 1 May,,,,\nLegend:,,,,\ne:,Estimated,,,\n"
+    )
+    assert (list(result.types), result.values) == (
+        ["Farm", "Field", "Crop", "dry", "wet"],
+        ["2", "4"],
+    )

@@ -16,7 +16,8 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 _CREDIT = re.compile(
-    r"(?:sources?|notes?|quellen?|fuente|fonte) ?:|(?:generated|exported|printed) (?:on|by|at)\b|©",
+    r"(?:sources?|notes?|quellen?|fuente|fonte|legend) ?:|©"
+    r"|(?:data )?(?:generated|exported|extracted|printed) (?:on|by|at)\b",
     re.IGNORECASE,
 )
 _SENTENCE = re.compile(r"\S+(?: \S+)*?(?: [a-z]+){2} \S+[.!]")

@@ -18,6 +18,8 @@ _UNITS = re.compile(rf"\[[^\]]{{1,20}}\]|\([^)]{{1,20}}\)|(?:in )?{_UNIT}(?:/{_U
 def find_header(rows: list[list[str]]) -> int:
     """The header's position among the first rows, of which at least one is not blank."""
     written = [position for position, cells in enumerate(rows) if not is_blank(cells)]
+    # A line of error values names nothing.
+    written = [at for at in written if not _is_markers(rows[at])] or written
     first = rows[written[0]]
     longest = max(map(len, rows))
     if longest == 1:
@@ -44,6 +46,8 @@ def find_header(rows: list[list[str]]) -> int:
         outranks = is_fuller and not is_complete(rows[found])
         if outranks and names_values(rows[later], rows[later + 1 :]):
             return later
+    if _is_completed_below(rows[found:]):
+        return found + 1
     is_under_sparse_names = found - 1 in written and len(rows[found - 1]) == width
     return found - 1 if is_under_sparse_names and not _is_labels(rows[found]) else found
 
@@ -93,6 +97,20 @@ def stacked(above: list[str], header: list[str]) -> list[str] | None:
         names.append(f"{group} {name}".lstrip() if counts[name] > 1 else name or upper)
     named = filled(names)
     return names if len(set(named)) == len(named) and named != filled(header) else None
+
+
+def _is_completed_below(rows: list[list[str]]) -> bool:
+    """Whether the first row names only the columns of figures, and the second names the others."""
+    if len(rows) < 3 or len(rows[0]) != len(rows[1]) or not _is_labels(rows[1]):
+        return False
+    pairs = list(zip(_fill(rows[0]), _fill(rows[1]), strict=True))
+    figures = [at for at, pair in enumerate(pairs) if pair == (True, False)]
+    return pairs.count((False, True)) > 1 and any(holds_values(rows[2:], at) for at in figures)
+
+
+def _is_markers(cells: list[str]) -> bool:
+    texts = filled(cells)
+    return len(texts) > 1 and all(text[0] == "#" and kind_of(text) == "missing" for text in texts)
 
 
 def _fill(cells: list[str]) -> list[bool]:
