@@ -61,6 +61,22 @@ def test_an_uploaded_dataset_keeps_its_types_and_partitions(engine):
         assert (feeding(session, "orders"), feeding(session, "other")) == ([feed.hook.name], [])
 
 
+def test_lists_and_structs_take_what_fits_them(engine):
+    engine.upload("orders", ORDERS)
+    sql = "SELECT [{'sku': 'a', 'price': 1.50}] AS lines, 1::TINYINT AS n, MAP {'k': 1} AS m"
+    engine.deploy(pipeline("nested", sql))
+    engine.call("delete_pipeline", name="nested")
+    feed = Feed(engine, "nested")
+    misfits = ['[{"price":0.125}]', '[{"new":1}]', '{"sku":"c"}']
+    feed.send(
+        '{"lines": [{"price": 2.5}, null], "n": 300}', *(f'{{"lines": {each}}}' for each in misfits)
+    )
+    table = feed.table()
+    assert table["lines"][1][1:] == [[{"sku": None, "price": "2.50"}, None], None, None, None]
+    assert table["lines__text"][1] == [None, None, *misfits]
+    assert table["n"] == ("BIGINT", [1, 300, None, None, None])
+
+
 def test_a_request_that_fails_the_write_fails_alone(engine):
     engine.upload("wide", "n\n0\n", partition_by="n")
     many = "".join(f'{{"n": {n}}}' for n in range(10_001))

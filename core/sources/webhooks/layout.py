@@ -10,7 +10,7 @@ from core.datasets.store import FILE_COLUMN
 from core.datasets.table import Table
 from core.errors import LimitExceeded
 from core.sources.webhooks.events import Fields, NestedTooDeeply, Value, as_json, storable, too_deep
-from core.sources.webhooks.values import TEXT, fit, type_for
+from core.sources.webhooks.values import TEXT, Cell, fit, type_for
 from core.sql.columns import Column, fold
 
 RECEIVED_AT = "_received_at"
@@ -58,10 +58,10 @@ class Layout:
             raise
         return lines, list(self._notes)[:_MAX_NOTES]
 
-    def _row(self, event: Fields) -> dict[str, str]:
+    def _row(self, event: Fields) -> dict[str, Cell]:
         keys = tuple([key for key, _ in event])
         names = self._places.get(keys) or self._places.setdefault(keys, self._place(keys))
-        row: dict[str, str] = {}
+        row: dict[str, Cell] = {}
         for name, (key, value) in zip(names, event, strict=True):
             try:
                 if value is not None and not self._put(row, name, value):
@@ -70,7 +70,7 @@ class Layout:
                 raise too_deep(f"The field {shown(storable(key))}") from error
         return row
 
-    def _put(self, row: dict[str, str], name: str, value: Value) -> bool:
+    def _put(self, row: dict[str, Cell], name: str, value: Value) -> bool:
         column_type = self._types[name]
         if column_type == TEXT and name not in self._settled:
             wanted = type_for(value)
@@ -87,7 +87,7 @@ class Layout:
         row[name] = fitted[1]
         return True
 
-    def _put_aside(self, row: dict[str, str], name: str, value: Value, taken: list[str]) -> None:
+    def _put_aside(self, row: dict[str, Cell], name: str, value: Value, taken: list[str]) -> None:
         """The column keeps its type, since pipelines rely on it."""
         if name in self._partition_by:
             raise ValueDoesNotFit(

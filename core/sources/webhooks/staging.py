@@ -1,9 +1,13 @@
 """Turning a batch's rows into Parquet, and what must be known of the rows already stored."""
 
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
+from duckdb.sqltypes import DuckDBPyType
+
 from core.datasets.table import Table
+from core.sql.columns import with_leaves
 from core.sql.errors import MemoryLimitExceeded
 from core.sql.quoting import identifier, string
 from core.workspace import Workspace
@@ -13,7 +17,9 @@ _BUFFER_BYTES = 2**16
 
 def write_rows(workspace: Workspace, lines: Path, layout: Table, longest_line: int) -> Table:
     """Every value comes as text, so that none passes through a double on its way."""
-    fields = ", ".join(f"{string(column.name)}: 'VARCHAR'" for column in layout.columns)
+    fields = ", ".join(
+        f"{string(column.name)}: {_as_text(column.type)}" for column in layout.columns
+    )
     cells = ", ".join(
         f"CAST(#{at} AS {column.type}) AS {identifier(column.name)}"
         for at, column in enumerate(layout.columns, 1)
@@ -27,6 +33,11 @@ def write_rows(workspace: Workspace, lines: Path, layout: Table, longest_line: i
         return workspace.store.write(connection, select, layout)
     with workspace.heavy.connection() as connection:
         return workspace.store.write(connection, select, layout)
+
+
+@lru_cache(maxsize=1024)
+def _as_text(column_type: str) -> str:
+    return string(with_leaves(DuckDBPyType(column_type), lambda _: "VARCHAR"))
 
 
 def has_values(workspace: Workspace, table: Table, name: str) -> bool:

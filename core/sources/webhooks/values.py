@@ -5,9 +5,14 @@ import re
 from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
+from typing import Any
+
+from duckdb.sqltypes import DuckDBPyType
 
 from core.sources.webhooks.events import Number, Value, as_json, storable
-from core.sql.columns import is_exact_number
+from core.sql.columns import family, is_exact_number
+
+Cell = str | list[Any] | dict[str, Any]  # text, or lists and structs of it
 
 TEXT = "VARCHAR"
 _MAX_DIGITS = 38
@@ -34,7 +39,7 @@ def type_for(value: Value) -> str:
     return "BOOLEAN" if isinstance(value, bool) else "JSON"
 
 
-def fit(column_type: str, value: Value) -> tuple[str, str] | None:
+def fit(column_type: str, value: Value) -> tuple[str, Cell] | None:
     """A type for both the value and all that the column can hold now, and the value's text."""
     if column_type == TEXT and isinstance(value, str):
         return TEXT, storable(value)
@@ -51,7 +56,32 @@ def fit(column_type: str, value: Value) -> tuple[str, str] | None:
         return (column_type, value) if len(types) == 1 else None
     if column_type == "BOOLEAN" and isinstance(value, bool):
         return column_type, as_json(value)
-    return None
+    return _fit_nested(column_type, value)
+
+
+def _fit_nested(column_type: str, value: Value) -> tuple[str, Cell] | None:
+    """A list or a struct, which an upload made, takes only what fits it as it is."""
+    kind, types = _nested_types(column_type)
+    if kind == "LIST" and isinstance(value, list):
+        members = [(str(at), item, types["child"]) for at, item in enumerate(value)]
+    elif kind == "STRUCT" and isinstance(value, tuple) and len(dict(value)) == len(value):
+        members = [(key, item, types.get(key, "")) for key, item in value]
+    else:
+        return None
+    cells: dict[str, Cell | None] = {}
+    for key, item, member_type in members:
+        fitted = (member_type, None) if item is None or not member_type else fit(member_type, item)
+        if not (member_type and fitted and fitted[0] == member_type):
+            return None
+        cells[key] = fitted[1]
+    return column_type, list(cells.values()) if kind == "LIST" else cells
+
+
+@lru_cache(maxsize=1024)
+def _nested_types(column_type: str) -> tuple[str, dict[str, str]]:
+    kind = DuckDBPyType(column_type)
+    children = kind.children if family(kind) in ("LIST", "STRUCT") else []
+    return family(kind), {name: str(child) for name, child in children}
 
 
 def _moment_type(text: str) -> str | None:
