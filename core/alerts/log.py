@@ -21,6 +21,7 @@ _CLOSE_PART = _CLOSE_ALL.where(col(Alert.part) == bindparam("of_part"))
 class AlertKind(StrEnum):
     FAILED_RUN = "failed_run"
     OVERDUE = "overdue"
+    APP_RUN = "app_run"
     BAD_FILE = "bad_file"
 
 

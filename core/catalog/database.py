@@ -15,11 +15,11 @@ from sqlalchemy import URL, Connection, create_engine, event
 from sqlmodel import Session
 from sqlmodel.sql.expression import SelectOfScalar
 
-from core.catalog.tables import Dataset, Pipeline
+from core.catalog.tables import App, Dataset, Pipeline
 from core.errors import Refusal
 from core.events import Event, Events, Topic
 
-Named = TypeVar("Named", Dataset, Pipeline)
+Named = TypeVar("Named", App, Dataset, Pipeline)
 
 _writes_forbidden: ContextVar[bool] = ContextVar("writes_forbidden", default=False)
 
@@ -41,7 +41,7 @@ class Transaction(Session):
     ) -> None:
         self.announcements[Event(topic, subject, detail)] = None
 
-    def retract(self, topic: Topic, subject: int) -> None:
+    def retract(self, topic: Topic, subject: int | None) -> None:
         self.announcements.pop(Event(topic, subject), None)
 
 

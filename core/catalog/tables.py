@@ -170,6 +170,36 @@ class Cursor(SQLModel, table=True):
     version: int
 
 
+class App(SQLModel, table=True):
+    __table_args__ = (
+        partial_index("uq_app_name", "name", where="deleted_at IS NULL", unique=True),
+        IDS_NEVER_REUSED,
+    )
+    id: int = id_field()
+    name: str
+    revision: int = 0
+    last_change: str = ""
+    definition: str
+    outputs: list[str] = json_field()  # dataset names
+    ever_read: list[str] = json_field()  # so that a restriction reaches what it built earlier
+    next_run_at: datetime | None = time_field(default=None, index=True)
+    deleted_at: datetime | None = time_field(default=None)
+
+
+class AppInput(SQLModel, table=True):
+    app_id: int = Field(foreign_key="app.id", primary_key=True)
+    dataset: str = Field(primary_key=True, index=True)
+    triggers: bool
+
+
+class AppOutput(SQLModel, table=True):
+    """A name that an app publishes under. Until it has, another dataset may hold the name."""
+
+    dataset: str = Field(primary_key=True)
+    app_id: int = Field(foreign_key="app.id", index=True)
+    dataset_id: int | None = Field(default=None, foreign_key="dataset.id")
+
+
 class RunState(StrEnum):
     QUEUED = "Queued"
     DISPATCHED = "Dispatched"
@@ -177,10 +207,21 @@ class RunState(StrEnum):
     COMPLETED = "Completed"
     FAILED = "Failed"
     CANCELLED = "Cancelled"
+    # An app's run goes through these instead, unless it fails or is cancelled.
+    PENDING = "Pending"
+    PROCESSING = "Processing"
+    RETRYING = "Retrying"
+    AWAITING_PUBLICATION = "AwaitingPublication"
+    PAUSED = "Paused"
+    SUCCEEDED = "Succeeded"
+
+    @property
+    def succeeded(self) -> bool:
+        return self in (RunState.COMPLETED, RunState.SUCCEEDED)
 
     @property
     def ended(self) -> bool:
-        return self in (RunState.COMPLETED, RunState.FAILED, RunState.CANCELLED)
+        return self.succeeded or self in (RunState.FAILED, RunState.CANCELLED)
 
 
 class Trigger(StrEnum):
@@ -208,7 +249,8 @@ class Run(SQLModel, table=True):
         IDS_NEVER_REUSED,
     )
     id: int = id_field()
-    pipeline_id: int = Field(foreign_key="pipeline.id", index=True)
+    pipeline_id: int | None = Field(default=None, foreign_key="pipeline.id", index=True)
+    app_id: int | None = Field(default=None, foreign_key="app.id", index=True)
     state: RunState = choice_field(RunState, default=RunState.QUEUED)
     trigger: Trigger = choice_field(Trigger)
     run_values: str  # canonical JSON, so that equal values are equal text
@@ -216,6 +258,7 @@ class Run(SQLModel, table=True):
     cascade: bool = False
     backfill_only: bool = False  # nothing else has asked for it, so it ends with its backfill
     first_run: dict[str, Any] | None = json_field(default=None)
+    outputs: dict[str, Any] | None = json_field(default=None)  # an app's, until it is published
     attempt: int = 0
     pipeline_version: int | None = None
     source_versions: dict[str, int] | None = json_field(default=None)

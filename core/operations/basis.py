@@ -6,7 +6,8 @@ from typing import Literal
 from pydantic import BaseModel
 from sqlmodel import Session
 
-from core.catalog.tables import Dataset, Pipeline
+from core.apps.lookup import find_app
+from core.catalog.tables import App, Dataset, Pipeline
 from core.datasets.lookup import find_dataset, rows_unchanged_since
 from core.errors import Refusal
 from core.pipelines.lookup import find_pipeline
@@ -21,7 +22,7 @@ class Stale(Refusal):
 class Reliance(BaseModel, frozen=True):
     """An id and a revision, both None where the plan relies on the name being free."""
 
-    on: Literal["pipeline", "schema", "data"]
+    on: Literal["pipeline", "app", "schema", "data"]
     name: str
     id: int | None = None
     revision: int | None = None
@@ -29,6 +30,10 @@ class Reliance(BaseModel, frozen=True):
 
 def on_pipeline(pipeline: Pipeline) -> Reliance:
     return Reliance(on="pipeline", name=pipeline.name, id=pipeline.id, revision=pipeline.revision)
+
+
+def on_app(app: App) -> Reliance:
+    return Reliance(on="app", name=app.name, id=app.id, revision=app.revision)
 
 
 def on_schema(dataset: Dataset) -> Reliance:
@@ -52,6 +57,9 @@ def _what_moved(session: Session, relied: Reliance) -> str | None:
     if relied.on == "pipeline":
         if pipeline := find_pipeline(session, relied.name):
             current, cause = on_pipeline(pipeline), pipeline.last_change
+    elif relied.on == "app":
+        if app := find_app(session, relied.name):
+            current, cause = on_app(app), app.last_change
     elif dataset := find_dataset(session, relied.name):
         current = on_schema(dataset) if relied.on == "schema" else on_data(dataset)
         if (relied.on, relied.id) == ("data", dataset.id) and rows_unchanged_since(
@@ -62,7 +70,8 @@ def _what_moved(session: Session, relied: Reliance) -> str | None:
             "changed its columns" if relied.on == "schema" else f"wrote version {dataset.version}"
         )
         cause = f"{dataset.updated_by} {part}"
-    subject = f"{'Pipeline' if relied.on == 'pipeline' else 'Dataset'} `{relied.name}`"
+    kind = "Dataset" if relied.on in ("schema", "data") else relied.on.capitalize()
+    subject = f"{kind} `{relied.name}`"
     if current == relied:
         return None
     if current.id is None:

@@ -41,7 +41,7 @@ class Effect(BaseModel, frozen=True):
 
 
 class Breakage(BaseModel, frozen=True):
-    pipeline: str
+    pipeline: str  # or an app
     reason: Problem
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from core.apps.inputs import bind_problem
+from core.apps.lookup import definition_of, require_app
 from core.datasets.lookup import find_dataset, layout_of
 from core.datasets.schema import fit
 from core.datasets.store import partition_columns
@@ -49,18 +51,20 @@ def look_downstream(
     with workspace.catalog.read() as session:
         graph = edges(session, changed)
         after = reachable(graph, *writes)
-        producers = {edge.destination: edge.pipeline for edge in after}
+        producers = {edge.destination: edge.pipeline for edge in after if not edge.is_app}
         readers: list[tuple[Definition, Values]] = []
         for name in upstream_first(after, producers):
             pipeline = None if name in changed else require_pipeline(session, name)
             if pipeline and (definition := deployed_definition(session, pipeline)):
                 readers.append((definition, last_run_values(session, pipeline)))
-        before = {
-            name: layout_of(dataset)
-            for definition, _ in readers
-            for name in (*definition.datasets, require_destination(definition).dataset)
-            if (dataset := find_dataset(session, name))
-        }
+        apps = [
+            definition_of(require_app(session, name))
+            for name in dict.fromkeys(edge.pipeline for edge in after if edge.is_app)
+        ]
+        names = {edge.destination for edge in after}.union(
+            *(each.datasets for each in apps), *(each.datasets for each, _ in readers)
+        )
+        before = {name: layout_of(each) for name in names if (each := find_dataset(session, name))}
     made = {name: write for name, write in writes.items() if write}
     layouts = before | {name: write.added.holding([]) for name, write in made.items()}
     breaks = []
@@ -76,6 +80,9 @@ def look_downstream(
             breaks.append(Breakage(pipeline=definition.name, reason=outcome.problem))
         elif outcome:
             layouts[require_destination(definition).dataset] = outcome
+    for app in apps:
+        if (problem := bind_problem(workspace, app, layouts)) and not bind_problem(workspace, app, before):
+            breaks.append(Breakage(pipeline=app.name, reason=problem))
     own = {*changed, *writes}
     return Downstream([name for name in names_after(graph, *writes) if name not in own], breaks)
 

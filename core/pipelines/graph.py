@@ -1,4 +1,4 @@
-"""The graph of deployed pipelines: one producer for each dataset, and no cycles."""
+"""The graph of deployed pipelines and of apps: one producer for each dataset, and no cycles."""
 
 from collections import defaultdict, deque
 from collections.abc import Container, Iterable, Mapping, Sequence
@@ -8,7 +8,8 @@ from typing import NamedTuple
 from sqlalchemy import bindparam
 from sqlmodel import Session, col, select
 
-from core.catalog.tables import DatasetKind, DeployedSource, Pipeline, PipelineVersion
+from core.apps.definition import OUTPUT_PREFIX
+from core.catalog.tables import App, AppInput, AppOutput, DatasetKind, DeployedSource, Pipeline, PipelineVersion
 from core.datasets.lookup import find_dataset
 from core.errors import Refusal, listed
 from core.pipelines.definition import Definition, load_definition
@@ -17,6 +18,8 @@ from core.sources.webhooks import tables as webhooks
 
 _PRODUCER = select(Pipeline.name).where(Pipeline.produces == bindparam("dataset"))
 _EDGES = select(DeployedSource.dataset, Pipeline.name, Pipeline.produces).join(Pipeline)
+_APP_EDGES = select(AppInput.dataset, App.name, AppOutput.dataset).select_from(AppInput).join(App).join(AppOutput)
+_APP_OUTPUT = select(App.name, AppOutput.dataset_id).join(AppOutput).where(AppOutput.dataset == bindparam("dataset"))
 _WORKING = (
     select(Pipeline.name, PipelineVersion.definition)
     .join(PipelineVersion)
@@ -52,10 +55,29 @@ class Edge(NamedTuple):
     source: str
     pipeline: str
     destination: str
+    is_app: bool = False  # `pipeline` then names an app
+
+    @property
+    def names(self) -> tuple[str, str]:
+        return self.pipeline, self.destination
 
 
 def producer_of(session: Session, dataset: str) -> str | None:
     return session.exec(_PRODUCER, params={"dataset": dataset}).first()
+
+
+def publisher_of(session: Session, dataset: str, *, or_reserved: bool = False) -> str | None:
+    """The app that has published this dataset or, with `or_reserved`, is going to."""
+    found = session.exec(_APP_OUTPUT, params={"dataset": dataset}).first()
+    return found[0] if found and (found[1] or or_reserved) else None
+
+
+def require_no_publisher(session: Session, dataset: str, *, or_reserved: bool = False) -> None:
+    if app := publisher_of(session, dataset, or_reserved=or_reserved):
+        raise DatasetHasProducer(
+            f"`{dataset}` is an output of the app `{app}`, which replaces it on every run.",
+            hint="Write to another dataset.",
+        )
 
 
 def require_writable(session: Session, dataset: str, besides: Container[str] = ()) -> None:
@@ -65,6 +87,8 @@ def require_writable(session: Session, dataset: str, besides: Container[str] = (
             f"`{dataset}` is {existing.kind}: it is read in place, and cannot be written.",
             hint="Write to another dataset.",
         )
+    if dataset.startswith(OUTPUT_PREFIX):
+        require_no_publisher(session, dataset)
     if (producer := producer_of(session, dataset)) and producer not in besides:
         raise DatasetHasProducer(
             f"`{dataset}` is written by the pipeline `{producer}`.",
@@ -84,7 +108,7 @@ def users_of(session: Session, dataset: str) -> set[str]:
         for name, stored in session.exec(_WORKING)
         if dataset in load_definition(stored).datasets
     }
-    if producer := producer_of(session, dataset):
+    if producer := producer_of(session, dataset) or publisher_of(session, dataset):
         users.add(producer)
     return users.union(feeders_of(session, dataset))
 
@@ -117,6 +141,7 @@ def edges(session: Session, changed: Mapping[str, Definition | None] | None = No
             if each and each.destination
             for source in each.datasets
         ),
+        *(Edge(*found, is_app=True) for found in session.exec(_APP_EDGES)),
     ]
 
 
@@ -134,7 +159,7 @@ def reachable(graph: Iterable[Edge], *datasets: str) -> list[Edge]:
 
 
 def names_after(graph: Iterable[Edge], *datasets: str) -> list[str]:
-    return list(dict.fromkeys(name for edge in reachable(graph, *datasets) for name in edge[1:]))
+    return list(dict.fromkeys(name for edge in reachable(graph, *datasets) for name in edge.names))
 
 
 def downstream_names(session: Session, dataset: str, besides: str) -> list[str]:
@@ -149,10 +174,11 @@ def upstream_first(graph: Iterable[Edge], pipelines: Mapping[str, str]) -> list[
     return [pipelines[dataset] for dataset in order.static_order() if dataset in pipelines]
 
 
-def require_no_cycle(graph: Sequence[Edge], pipeline: str, destination: str) -> None:
-    paths = {destination: f"{pipeline} -> {destination}"}
-    for edge in reachable(graph, destination):
-        if edge.pipeline == pipeline:
-            path = f"{paths[edge.source]} -> {pipeline}"
-            raise PipelineCycle(f"`{pipeline}` would feed itself: {path}.")
-        paths.setdefault(edge.destination, " -> ".join((paths[edge.source], *edge[1:])))
+def cycle_through(graph: Sequence[Edge], own: Edge) -> str | None:
+    """The way from an edge's destination back to its pipeline or app, if there is one."""
+    paths = {own.destination: " -> ".join(own.names)}
+    for edge in reachable(graph, own.destination):
+        if (edge.pipeline, edge.is_app) == (own.pipeline, own.is_app):
+            return f"`{own.pipeline}` would feed itself: {paths[edge.source]} -> {own.pipeline}."
+        paths.setdefault(edge.destination, " -> ".join((paths[edge.source], *edge.names)))
+    return None

@@ -12,7 +12,7 @@ from core.pipelines.graph import (
     DatasetNotMaterialized,
     edges,
     feeders_of,
-    require_no_cycle,
+    Edge, PipelineCycle, cycle_through, require_no_publisher,
     require_writable,
 )
 from core.pipelines.lookup import deployed_definition, working_definition
@@ -85,7 +85,9 @@ def check_places_in_graph(session: Session, changed: Mapping[str, Definition | N
     producers: dict[str, str] = {}
     for definition in filter(None, changed.values()):
         target = require_destination(definition).dataset
-        require_no_cycle(graph, definition.name, target)
+        require_no_publisher(session, target, or_reserved=True)
+        if cycle := cycle_through(graph, Edge("", definition.name, target)):
+            raise PipelineCycle(cycle)
         require_writable(session, target, besides=changed)
         if feeders := feeders_of(session, target):
             raise DatasetHasProducer(

@@ -6,6 +6,7 @@ from datetime import datetime
 from sqlalchemy import bindparam
 from sqlmodel import Session, col, func, select
 
+from core.apps.queue import start_triggered_apps
 from core.catalog.database import Catalog, Transaction
 from core.catalog.tables import (
     Dataset,
@@ -82,6 +83,7 @@ def start_triggered_runs(
     besides: Container[str] = (),
 ) -> None:
     """A rebuild carries on downstream, where appending the rows again would double them."""
+    start_triggered_apps(transaction, dataset.name)
     rebuild, cascade = (cause.rebuild, cause.cascade) if cause else (False, False)
     for pipeline_id, stored in transaction.exec(
         _ENABLED_READERS, params={"dataset": dataset.name}

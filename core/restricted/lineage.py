@@ -2,7 +2,7 @@
 
 from sqlmodel import Session, col, select
 
-from core.catalog.tables import Dataset, Pipeline, PipelineVersion
+from core.catalog.tables import App, Dataset, Pipeline, PipelineVersion
 from core.pipelines.definition import load_definition
 from core.pipelines.graph import Edge, reachable
 
@@ -21,11 +21,17 @@ def built_from(session: Session, *datasets: str) -> list[Edge]:
         for name, stored, destination in session.exec(_EVER_DEPLOYED)
         for source in load_definition(stored).datasets
     )
-    return reachable(graph, *datasets)
+    apps = (
+        Edge(source, app.name, output, is_app=True)
+        for app in session.exec(select(App))
+        for source in app.ever_read
+        for output in app.outputs
+    )
+    return reachable((*graph, *apps), *datasets)
 
 
 def restricted_names(session: Session) -> set[str]:
-    """The restricted datasets, and the pipelines whose runs may have read or written one."""
+    """The restricted datasets, and the pipelines and apps whose runs may have read or written one."""
     datasets = set(session.exec(_RESTRICTED))
     if not datasets:
         return datasets

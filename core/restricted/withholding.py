@@ -36,7 +36,7 @@ _SAFE = {
     *("run_ids", "id", "pipeline", "pipeline_version", "state", "trigger", "queued_at"),
     *("started_at", "finished_at", "rows_written", "subject", "raised_at", "summary", "parts"),
     *("downstream", "breaks", "checks_passed", "destructive", "undoable", "data_restored"),
-    *("proposal_id", "warnings", "error", "reason", "label", "alternatives"),
+    *("proposal_id", "warnings", "error", "reason", "label", "alternatives", "app", "apps", "outputs"),
 }
 # The messages of these hold only names and types. Any other may quote a row.
 _SAFE_CODES = (
@@ -127,7 +127,7 @@ def _where_named(value: Any, names: set[str]) -> Any:
     match value:
         case list():
             return [_where_named(each, names) for each in value]
-        case {"pipeline": str(name)} | {"subject": str(name)} if name in names:
+        case {"pipeline": str(name)} | {"app": str(name)} | {"subject": str(name)} if name in names:
             return without_values(value)
         case dict():
             return {key: _where_named(each, names) for key, each in value.items()}

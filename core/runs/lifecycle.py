@@ -34,7 +34,7 @@ _NEXT = (
     .join(Pipeline, col(Pipeline.id) == Run.pipeline_id)
     .join(PipelineVersion)
     .where(PipelineVersion.number == Pipeline.deployed_version)
-    .where(Run.state == RunState.QUEUED, Run.pipeline_id > bindparam("after"))
+    .where(Run.state == RunState.QUEUED, col(Run.pipeline_id) > bindparam("after"))
     .where(col(Run.pipeline_id).not_in(_BUSY), col(Run.pipeline_id).not_in(WAITING_PIPELINES))
     .order_by(col(Run.pipeline_id), col(Run.id))
     .limit(1)
@@ -60,6 +60,11 @@ class Claim:
     def destination(self) -> Destination:
         assert self.pinned.definition.destination is not None
         return self.pinned.definition.destination
+
+    @property
+    def pipeline_id(self) -> int:
+        assert self.run.pipeline_id is not None
+        return self.run.pipeline_id
 
 
 class ReadyWrite(BaseModel, frozen=True):
@@ -93,7 +98,7 @@ def dispatch_next(transaction: Transaction, after_pipeline: int) -> Claim | None
                     raise RunInterrupted
                 if run.first_run:
                     end_wait(transaction, run)
-                pinned = Pinned.now(transaction, load_definition(stored), run.pipeline_id)
+                pinned = Pinned.now(transaction, load_definition(stored), pipeline.id)
                 pinned = replace(pinned, may_reshape=pipeline.may_reshape)
             except Refusal as refusal:
                 _fail(transaction, run, pipeline.name, refusal.problem)

@@ -5,10 +5,11 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, Field
 from sqlalchemy import bindparam
-from sqlmodel import Session, col, select
+from sqlmodel import Session, col, func, select
 
+from core.apps.lookup import AppBusy, require_app
 from core.catalog.database import Transaction
-from core.catalog.tables import Pipeline, Run, RunState, Trigger
+from core.catalog.tables import App, Pipeline, Run, RunState, Trigger
 from core.datasets.table import canonical, parse_values
 from core.errors import Problem, Refusal
 from core.events import Event, Topic
@@ -25,7 +26,7 @@ from core.sql.placeholders import require_values
 from core.workspace import Workspace
 
 Id = Annotated[int, Field(ge=1, lt=2**63)]
-_RUNS = select(Run, Pipeline.name).join(Pipeline)
+_RUNS = select(Run, func.coalesce(Pipeline.name, App.name)).select_from(Run).outerjoin(Pipeline).outerjoin(App)
 _BY_ID = _RUNS.where(Run.id == bindparam("run"))
 
 
@@ -43,7 +44,8 @@ class RunEnded(Refusal):
 
 class RunDetails(BaseModel):
     id: int
-    pipeline: str
+    pipeline: str | None
+    app: str | None = None
     pipeline_version: int | None
     state: RunState
     trigger: Trigger
@@ -56,9 +58,14 @@ class RunDetails(BaseModel):
     finished_at: datetime | None
 
     @classmethod
-    def of(cls, run: Run, pipeline: str) -> Self:
+    def of(cls, run: Run, name: str) -> Self:
         context = RunContext.model_construct(run=parse_values(run.run_values))
-        return cls.model_validate({**vars(run), "pipeline": pipeline, "run_context": context})
+        owner = {"pipeline": None, "app": name} if run.app_id else {"pipeline": name}
+        return cls.model_validate({**vars(run), **owner, "run_context": context})
+
+    @property
+    def at_rest(self) -> bool:
+        return self.state.ended or self.state == RunState.PAUSED
 
 
 def _require_run(session: Session, run_id: int) -> tuple[Run, str]:
@@ -68,14 +75,14 @@ def _require_run(session: Session, run_id: int) -> tuple[Run, str]:
 
 
 async def await_run(workspace: Workspace, run_id: int, seconds: float | None) -> RunDetails:
-    """The run once it has ended, or as it stands when the time is up."""
+    """The run once it has ended or paused, or as it stands when the time is up."""
 
     def look_up() -> RunDetails:
         with workspace.catalog.read() as session:
             return RunDetails.of(*_require_run(session, run_id))
 
     ended = Event(Topic.RUN_ENDED, run_id)
-    return await workspace.events.until(ended, look_up, lambda run: run.state.ended, seconds)
+    return await workspace.events.until(ended, look_up, lambda run: run.at_rest, seconds)
 
 
 class RunId(Strict):
@@ -94,6 +101,7 @@ async def get_run(context: Context, arguments: RunQuery) -> RunDetails:
 
 class RunFilter(Strict):
     pipeline: Name | None = None
+    app: Name | None = None
     limit: int = Field(50, ge=1, le=1000)
 
 
@@ -103,13 +111,15 @@ class RunList(BaseModel):
 
 @read(chat=True, agents=True)
 def list_runs(context: Context, arguments: RunFilter) -> RunList:
-    """Runs, newest first, of one pipeline or of all."""
+    """Runs, newest first, of one pipeline or app, or of all."""
     newest = _RUNS.order_by(col(Run.id).desc()).limit(arguments.limit)
     with context.workspace.catalog.read() as session:
         if arguments.pipeline:
             newest = newest.where(
                 Run.pipeline_id == require_pipeline(session, arguments.pipeline).id
             )
+        if arguments.app:
+            newest = newest.where(Run.app_id == require_app(session, arguments.app).id)
         return RunList(runs=[RunDetails.of(run, name) for run, name in session.exec(newest)])
 
 
@@ -164,12 +174,14 @@ class CancelRun(Effect, frozen=True):
         run, _ = _require_run(transaction, self.id)
         if run.state.ended:
             raise RunEnded(f"Run {run.id} is already {run.state}.")
+        if run.app_id and run.state != RunState.PENDING:
+            raise AppBusy("An app's run cannot be cancelled once it has started.")
         cancel(transaction, [run], f"{transaction.actor} cancelled the run.")
         return Done()
 
 
 @change(chat=False, agents=False)
 def cancel_run(context: Context, arguments: RunId) -> Plan[CancelRun]:
-    """Cancel a queued or running run. It writes nothing."""
+    """Cancel a pipeline's run, or an app's that has not started. It writes nothing."""
     preview = Preview(summary=f"Cancel run {arguments.id}")
     return Plan[CancelRun](preview=preview, effect=CancelRun(id=arguments.id))

@@ -77,7 +77,7 @@ def end_run(
 ) -> None:
     if run.first_run and state != RunState.COMPLETED:  # other first runs may be waiting for it
         transaction.announce(Topic.RUN_QUEUED, 0)
-    run.state, run.finished_at, run.first_run = state, now(), None
+    run.state, run.finished_at, run.first_run, run.outputs = state, now(), None, None
     run.error = error.model_dump(exclude_none=True) if error else None
     transaction.announce(Topic.RUN_ENDED, run.id)
     transaction.announce(Topic.WORKSPACE_CHANGED)

@@ -80,9 +80,9 @@ class Runner:
                     elif done and isinstance(outcome, Problem):
                         lifecycle.fail(transaction, done, outcome)
                     if claim := lifecycle.dispatch_next(transaction, self._last_pipeline):
-                        self._last_pipeline = claim.run.pipeline_id
-                        if done and done.run.pipeline_id != claim.run.pipeline_id:
-                            hand_over(transaction, done.run.pipeline_id)
+                        self._last_pipeline = claim.pipeline_id
+                        if done and done.pipeline_id != claim.pipeline_id:
+                            hand_over(transaction, done.pipeline_id)
             except Exception as error:
                 log.exception("A run could not be recorded in the catalog; trying again")
                 if not isinstance(error, OperationalError):

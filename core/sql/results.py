@@ -23,11 +23,15 @@ class Rows(BaseModel):
     truncated: bool = False
 
 
-def fetch(connection: Connection, sql: str, limit: int) -> Rows:
+def bind(connection: Connection, sql: str) -> duckdb.DuckDBPyRelation:
     try:
-        relation = connection.sql(sql)
+        return connection.sql(sql)
     except (duckdb.BinderException, duckdb.CatalogException) as error:
         raise refusal_for(error) from error  # no row has been read, so anyone may be told
+
+
+def fetch(connection: Connection, sql: str, limit: int) -> Rows:
+    relation = bind(connection, sql)
     columns = [
         Column(name=name, type=str(kind))
         for name, kind in zip(relation.columns, relation.types, strict=True)

@@ -19,7 +19,7 @@ class Aftermath:
 
     def __init__(self, session: Session, reversal: Reversal, moment: datetime) -> None:
         self._session, self._reversal, self._moment = session, reversal, moment
-        self._deployed = {
+        self._deployed: dict[int | None, int | None] = {
             each.id: each.deployed_version for each in reversal.after.pipelines.values() if each
         }
 

@@ -1,0 +1,1 @@
+"""Apps: ready-made applications that read datasets, and publish their results as datasets."""

@@ -1,0 +1,176 @@
+"""Threads that take apps' runs through their states. They sleep until an event wakes them."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from sqlalchemy.exc import OperationalError
+from sqlmodel import col, select
+
+from core.apps.app_type import installed_types
+from core.apps.definition import AppDefinition
+from core.apps.job import compute_outputs
+from core.apps.lookup import ALL_APPS, definition_of
+from core.apps.publication import OUTPUTS, publish_outputs, stop_short
+from core.apps.queue import HOLDING, WORKING
+from core.apps.workers import WorkerLost, Workers
+from core.catalog.database import Transaction
+from core.catalog.tables import App, Dataset, Run, RunState, now
+from core.datasets.lookup import require_datasets
+from core.datasets.table import Table
+from core.errors import InternalError, Problem, Refusal
+from core.events import Event, Topic
+from core.runs.lifecycle import MAX_ATTEMPTS, RunInterrupted
+from core.runs.runner import RETRY_SECONDS
+from core.sql.errors import StorageUnavailable
+from core.sql.sandbox import Cancellation
+from core.workspace import Workspace
+
+_HELD = select(Run.app_id).where(col(Run.state).in_(HOLDING))
+_NEXT = (
+    select(Run)
+    .where(Run.state == RunState.PENDING, col(Run.app_id).not_in(_HELD))
+    .order_by(col(Run.id))
+    .limit(1)
+)
+
+log = logging.getLogger(__name__)
+
+
+class _Claim(NamedTuple):
+    run_id: int
+    definition: AppDefinition
+    inputs: dict[str, Dataset]
+
+
+class AppRunner:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._workers = Workers(workspace.settings.run_seconds)
+        self._wakeups = threading.Semaphore(workspace.settings.parallel_apps)
+        self._stopping = Cancellation()
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self._recover()
+        threads = [
+            threading.Thread(target=self._work, name="app runner", daemon=True)
+            for _ in range(self._workspace.settings.parallel_apps)
+        ]
+        with self._workspace.events.listening(self._notice):
+            for thread in threads:
+                thread.start()
+            try:
+                yield
+            finally:
+                self._stopping.cancel()
+                self._wakeups.release(len(threads))
+                self._workers.close()
+                for thread in threads:
+                    thread.join()
+
+    @property
+    def _stopped(self) -> bool:
+        return self._stopping.requested.is_set()
+
+    def _notice(self, event: Event) -> None:
+        if event.topic == Topic.APPS_CHANGED:
+            self._wakeups.release(2)  # one write can start several apps
+
+    def _recover(self) -> None:
+        """An interrupted run published nothing. It starts again, unless its result was stored."""
+        with self._workspace.catalog.write() as transaction:
+            for run in transaction.exec(select(Run).where(col(Run.state).in_(WORKING))).all():
+                run.state, run.started_at = RunState.PENDING, None
+            stored = select(Run.id).where(Run.state == RunState.AWAITING_PUBLICATION)
+            unpublished = transaction.exec(stored).all()
+        for run_id in unpublished:
+            self._publish(run_id)
+
+    def _work(self) -> None:
+        while self._wakeups.acquire() and not self._stopped:
+            try:
+                while not self._stopped and (claim := self._claim()):
+                    self._finish(claim.run_id, self._attempt(claim))
+            except Exception:
+                log.exception("An app's run could not be started; trying again")
+                self._stopping.requested.wait(1)
+                self._wakeups.release()
+
+    def _claim(self) -> _Claim | None:
+        with self._workspace.catalog.read() as session:
+            apps = [each for app in session.exec(ALL_APPS) if (each := definition_of(app)).enabled]
+            is_due = session.exec(_NEXT).first() is not None
+        self._workers.keep_warm({app.type for app in apps if app.type in installed_types()})
+        if not is_due:
+            return None
+        with self._workspace.catalog.write() as transaction:
+            while run := transaction.exec(_NEXT).first():
+                if run.attempt >= MAX_ATTEMPTS:
+                    stop_short(transaction, run, RunState.FAILED, RunInterrupted().problem)
+                    continue
+                definition = definition_of(transaction.get_one(App, run.app_id))
+                inputs = require_datasets(transaction, definition.datasets)
+                run.state, run.started_at, run.attempt = RunState.PROCESSING, now(), run.attempt + 1
+                run.source_versions = {name: each.version for name, each in inputs.items()}
+                transaction.announce(Topic.WORKSPACE_CHANGED)
+                return _Claim(run.id, definition, inputs)
+        return None
+
+    def _attempt(self, claim: _Claim) -> dict[str, Table] | Problem:
+        """Only passing faults are tried again. Bad input would fail the same way."""
+        pauses = iter(RETRY_SECONDS)
+        while True:
+            try:
+                with self._stopping.applied():
+                    tables = {name: self._workspace.table(each) for name, each in claim.inputs.items()}
+                    return compute_outputs(self._workspace, self._workers, claim.definition, tables)
+            except (WorkerLost, StorageUnavailable, OSError, OperationalError) as error:
+                if self._stopped or (pause := next(pauses, None)) is None:
+                    refusal = error if isinstance(error, Refusal) else StorageUnavailable(str(error))
+                    return refusal.problem
+                with self._recording(claim.run_id) as (_, run):
+                    run.state = RunState.RETRYING
+                self._stopping.requested.wait(pause)
+            except Refusal as refusal:
+                return refusal.problem
+            except Exception:
+                log.exception("Run %s hit a fault", claim.run_id)
+                return InternalError().problem
+
+    def _finish(self, run_id: int, outcome: dict[str, Table] | Problem) -> None:
+        """The run holds its app, so this goes on until the catalog has taken the outcome."""
+        while not self._stopped:
+            try:
+                with self._recording(run_id) as (transaction, run):
+                    if isinstance(outcome, Problem):
+                        stop_short(transaction, run, RunState.FAILED, outcome)
+                        return
+                    run.state = RunState.AWAITING_PUBLICATION
+                    run.outputs = OUTPUTS.dump_python(outcome, mode="json")
+                self._publish(run_id)
+                return
+            except OperationalError:
+                log.exception("Run %s could not be recorded in the catalog; trying again", run_id)
+                self._stopping.requested.wait(1)
+
+    def _publish(self, run_id: int) -> None:
+        try:
+            with self._recording(run_id) as (transaction, run):
+                publish_outputs(transaction, run)
+            return
+        except Refusal as refusal:
+            problem = refusal.problem
+        except Exception:
+            log.exception("Run %s could not be published", run_id)
+            problem = InternalError("The outputs could not be committed.").problem
+        with self._recording(run_id) as (transaction, run):
+            stop_short(transaction, run, RunState.PAUSED, problem)
+
+    @contextmanager
+    def _recording(self, run_id: int) -> Iterator[tuple[Transaction, Run]]:
+        with self._workspace.catalog.write() as transaction:
+            yield transaction, transaction.get_one(Run, run_id)
+            transaction.announce(Topic.WORKSPACE_CHANGED)
