@@ -15,6 +15,7 @@ class Topic(Enum):
     DATASET_WRITTEN = auto()
     RUN_QUEUED = auto()
     RUN_ENDED = auto()
+    APPS_CHANGED = auto()
     TIMERS_CHANGED = auto()
     WORKSPACE_CHANGED = auto()
 

@@ -10,6 +10,7 @@ from itertools import islice
 
 from sqlmodel import col, select, update
 
+from core.apps.publication import unpublished_files
 from core.catalog.tables import Proposal, Run
 from core.datasets.retention import Retention, pending_cards, unlisted
 from core.runs.job import FirstRun
@@ -62,6 +63,7 @@ class Sweeper:
                 needed.update(kept)
             for first in session.exec(select(Run.first_run).where(col(Run.state).in_(UNFINISHED))):
                 needed.update(FirstRun.model_validate(first or {}).kept_files())
+            needed |= unpublished_files(session)
             names = (entry.name for entry in entries if entry.name.endswith(".parquet"))
             while some := list(islice(names, 10_000)):
                 for path in (folder / name for name in unlisted(session, some) - needed):

@@ -67,7 +67,8 @@ def check_app(session: Session, definition: AppDefinition, is_new: bool) -> None
         require_no_publisher(session, output, or_reserved=True)
         if writers := [*filter(None, [producer_of(session, output)]), *feeders_of(session, output)]:
             raise DatasetHasProducer(
-                f"The output `{output}` is written by {listed(writers)}.", hint="Name the app otherwise."
+                f"The output `{output}` is written by {listed(writers)}.",
+                hint="Name the app otherwise.",
             )
 
 
@@ -88,7 +89,9 @@ class SaveApp(Effect, frozen=True):
         _unbind(transaction, app)
         triggering = {each.dataset for each in definition.inputs if each.trigger_on_update}
         transaction.add_all(
-            AppInput(app_id=app.id, dataset=name, triggers=definition.enabled and name in triggering)
+            AppInput(
+                app_id=app.id, dataset=name, triggers=definition.enabled and name in triggering
+            )
             for name in definition.datasets
         )
         app.revision += 1

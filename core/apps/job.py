@@ -27,7 +27,9 @@ def compute_outputs(
         folder.mkdir()
         job = WorkerJob(
             settings=definition.settings,
-            inputs={each.name: folder / f"in{at}" for at, each in enumerate(definition.input_queries)},
+            inputs={
+                each.name: folder / f"in{at}" for at, each in enumerate(definition.input_queries)
+            },
             outputs={name: folder / f"out{at}" for at, name in enumerate(kind.outputs)},
         )
         for query in definition.input_queries:
@@ -38,7 +40,9 @@ def compute_outputs(
         with workspace.heavy.connection() as connection:
             for name, dataset in definition.output_datasets.items():
                 types = kind.outputs[name].items()
-                columns = tuple(stored_column(column, connection.sqltype(each)) for column, each in types)
+                columns = tuple(
+                    stored_column(column, connection.sqltype(each)) for column, each in types
+                )
                 rows = _read_output(job.outputs[name], columns)
                 tables[dataset] = store.write(connection, rows, Table(columns))
         return tables
@@ -66,7 +70,8 @@ def _write_input(
         ).fetchall()
     if rows > MAX_INPUT_ROWS:
         raise LimitExceeded(
-            f"An input query may give up to {MAX_INPUT_ROWS:,} rows.", hint="Filter or aggregate it."
+            f"An input query may give up to {MAX_INPUT_ROWS:,} rows.",
+            hint="Filter or aggregate it.",
         )
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
+from core.apps.app_type import require_type
 from core.apps.changes import DeleteApp, RunApp, SaveApp, check_app, require_enabled
 from core.apps.definition import AppDefinition, AppSchedule, Binding, InputQuery
 from core.apps.details import preview_input
@@ -19,7 +20,6 @@ from core.operations.basis import Reliance, on_app, on_schema
 from core.operations.definition import Context, change
 from core.operations.plan import SAMPLE_ROWS, Plan, Preview
 from core.pipelines.graph import edges, names_after
-from core.apps.app_type import require_type
 
 
 @change(chat=True, agents=False)
@@ -44,9 +44,13 @@ def configure_app(context: Context, arguments: Configuration) -> Plan[SaveApp]:
         app = require_app(session, arguments.name)
     current = definition_of(app)
     if arguments.type not in (None, current.type):
-        raise InvalidArguments(f"`{app.name}` is a {current.type}, and an app's type cannot change.")
+        raise InvalidArguments(
+            f"`{app.name}` is a {current.type}, and an app's type cannot change."
+        )
     given = arguments.model_dump(exclude_unset=True)
-    given = {name: value for name, value in given.items() if value is not None or name == "schedule"}
+    given = {
+        name: value for name, value in given.items() if value is not None or name == "schedule"
+    }
     queries = {each.name: each for each in current.input_queries}
     kept = queries.keys() - {each.name for each in arguments.input_queries or ()}
     given |= {
@@ -74,7 +78,10 @@ def _plan_save(context: Context, given: AppDefinition, app: App | None) -> Plan[
         sample = preview_input(workspace, definition, inputs, sql, SAMPLE_ROWS)
     card = Preview(
         summary=f"{'Configure' if app else 'Create'} app `{definition.name}`",
-        consequences=[f"No run starts now. Each run replaces {listed(outputs)}.", *_starts(definition)],
+        consequences=[
+            f"No run starts now. Each run replaces {listed(outputs)}.",
+            *_starts(definition),
+        ],
         warnings=warnings,
         definition=definition.plain(),
         previous_definition=definition_of(app).plain() if app else None,
@@ -104,7 +111,9 @@ def _taken_warnings(taken: list[str]) -> list[Problem]:
     if not taken:
         return []
     message = f"Another dataset is called {listed(taken)}, so a run will pause and publish nothing."
-    return [Problem(code="NAME_TAKEN", message=message, hint="Delete it, or name the app otherwise.")]
+    return [
+        Problem(code="NAME_TAKEN", message=message, hint="Delete it, or name the app otherwise.")
+    ]
 
 
 @change(chat=True, agents=False)

@@ -125,11 +125,15 @@ class AppRunner:
         while True:
             try:
                 with self._stopping.applied():
-                    tables = {name: self._workspace.table(each) for name, each in claim.inputs.items()}
+                    tables = {
+                        name: self._workspace.table(each) for name, each in claim.inputs.items()
+                    }
                     return compute_outputs(self._workspace, self._workers, claim.definition, tables)
             except (WorkerLost, StorageUnavailable, OSError, OperationalError) as error:
                 if self._stopped or (pause := next(pauses, None)) is None:
-                    refusal = error if isinstance(error, Refusal) else StorageUnavailable(str(error))
+                    refusal = (
+                        error if isinstance(error, Refusal) else StorageUnavailable(str(error))
+                    )
                     return refusal.problem
                 with self._recording(claim.run_id) as (_, run):
                     run.state = RunState.RETRYING

@@ -59,7 +59,10 @@ def _run(kind: AppType, connection: duckdb.DuckDBPyConnection, job: WorkerJob) -
     for name, path in job.outputs.items():
         with path.open("w", encoding="utf-8") as file:
             for row in results[name]:
-                print(json.dumps(dict(zip(kind.outputs[name], row, strict=True)), default=str), file=file)
+                print(
+                    json.dumps(dict(zip(kind.outputs[name], row, strict=True)), default=str),
+                    file=file,
+                )
 
 
 if __name__ == "__main__":

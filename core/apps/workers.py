@@ -7,7 +7,6 @@ import threading
 from collections import defaultdict
 from contextlib import suppress
 
-from core.apps.app_type import AppUnavailable
 from core.apps.worker import WorkerAnswer, WorkerJob
 from core.errors import Problem, Refusal
 from core.sql.errors import TimeLimitExceeded

@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlmodel import Session, String, and_, cast, col, delete, func, or_, select, update
 
+from core.apps.queue import WORKING
 from core.catalog.database import Transaction
 from core.catalog.tables import (
     AuditEntry,
@@ -45,7 +46,7 @@ class Retention:
         self._transaction = transaction
         self._cutoff = moment - max(history, _SHORTEST_HISTORY)
         # A run reads the versions that were current when it started. A queued one has none yet.
-        under_way = select(func.min(Run.started_at)).where(col(Run.state).in_(ACTIVE))
+        under_way = select(func.min(Run.started_at)).where(col(Run.state).in_((*ACTIVE, *WORKING)))
         self._cutoff = min(self._cutoff, transaction.exec(under_way).one() or self._cutoff)
         self._on_cards: dict[int, list[int]] = defaultdict(list)
         for kept in transaction.exec(select(Proposal.kept_versions).where(*pending_cards(moment))):

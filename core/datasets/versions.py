@@ -49,10 +49,10 @@ def publish(
 ) -> None:
     """The write's files must be on disk already. Readers see all of it, or none.
 
-    `run` is the id and the pipeline of the run that wrote it, if one did. Added files are read
+    `run` is the id and the author of the run that wrote it, if one did. Added files are read
     after all others, except those for which `in_place_of` names a file that the catalog lists.
     """
-    run_id, author = (run[0], f"pipeline {run[1]}") if run else (None, transaction.actor)
+    run_id, author = run or (None, transaction.actor)
     dataset.version += 1
     dataset.rows += write.added.rows - sum(file.rows for file in write.removed)
     columns = [{"name": column.name, "type": column.type} for column in write.added.columns]

@@ -81,7 +81,9 @@ def look_downstream(
         elif outcome:
             layouts[require_destination(definition).dataset] = outcome
     for app in apps:
-        if (problem := bind_problem(workspace, app, layouts)) and not bind_problem(workspace, app, before):
+        if (problem := bind_problem(workspace, app, layouts)) and not bind_problem(
+            workspace, app, before
+        ):
             breaks.append(Breakage(pipeline=app.name, reason=problem))
     own = {*changed, *writes}
     return Downstream([name for name in names_after(graph, *writes) if name not in own], breaks)

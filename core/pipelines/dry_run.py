@@ -11,6 +11,7 @@ from core.datasets.views import define_macros
 from core.errors import Problem, Refusal, counted
 from core.operations.plan import SAMPLE_ROWS
 from core.pipelines.definition import Destination
+from core.pipelines.joins import join_warnings
 from core.runs.job import FirstRun, Job
 from core.sql.columns import find_column
 from core.sql.results import Rows, fetch
@@ -62,6 +63,9 @@ def dry_run(
         elif merge or job.checks or not (job.predicate or job.destination.keys):
             shown = _try_write(connection, store, job, findings)
         if for_card:
+            joins = join_warnings(connection, store, job.program)
+            findings.warnings += joins.values()
+            shown |= joins
             _add_card_figures(connection, store, job, findings)
     except BaseException:
         store.discard(findings.files)

@@ -9,7 +9,15 @@ from sqlalchemy import bindparam
 from sqlmodel import Session, col, select
 
 from core.apps.definition import OUTPUT_PREFIX
-from core.catalog.tables import App, AppInput, AppOutput, DatasetKind, DeployedSource, Pipeline, PipelineVersion
+from core.catalog.tables import (
+    App,
+    AppInput,
+    AppOutput,
+    DatasetKind,
+    DeployedSource,
+    Pipeline,
+    PipelineVersion,
+)
 from core.datasets.lookup import find_dataset
 from core.errors import Refusal, listed
 from core.pipelines.definition import Definition, load_definition
@@ -18,8 +26,17 @@ from core.sources.webhooks import tables as webhooks
 
 _PRODUCER = select(Pipeline.name).where(Pipeline.produces == bindparam("dataset"))
 _EDGES = select(DeployedSource.dataset, Pipeline.name, Pipeline.produces).join(Pipeline)
-_APP_EDGES = select(AppInput.dataset, App.name, AppOutput.dataset).select_from(AppInput).join(App).join(AppOutput)
-_APP_OUTPUT = select(App.name, AppOutput.dataset_id).join(AppOutput).where(AppOutput.dataset == bindparam("dataset"))
+_APP_EDGES = (
+    select(AppInput.dataset, App.name, AppOutput.dataset)
+    .select_from(AppInput)
+    .join(App)
+    .join(AppOutput)
+)
+_APP_OUTPUT = (
+    select(App.name, AppOutput.dataset_id)
+    .join(AppOutput)
+    .where(AppOutput.dataset == bindparam("dataset"))
+)
 _WORKING = (
     select(Pipeline.name, PipelineVersion.definition)
     .join(PipelineVersion)

@@ -14,10 +14,9 @@ from core.pipelines.changes import Delete, Save, SetEnabled, require_free_name
 from core.pipelines.definition import Definition, RunContext, load_definition
 from core.pipelines.graph import downstream_names, is_planned
 from core.pipelines.lookup import find_pipeline, require_pipeline, working_definition
-from core.pipelines.preview import example_values, preview
+from core.pipelines.preview import PreviewedRows, example_values, preview
 from core.pipelines.program import compile_without_values
 from core.sql.errors import TimeLimitExceeded
-from core.sql.results import Rows
 
 
 @change(chat=True, agents=True)
@@ -70,6 +69,7 @@ def _plan_save(
         consequences=["This saves a Working version. No data changes until it is deployed."],
         definition=definition.plain(),
         previous_definition=previous.plain() if previous else None,
+        warnings=sample.warnings if sample else [],
         sample=sample,
         run_context={"run": values} if values else None,
         source_versions={source.name: source.version for source in sources},
@@ -83,7 +83,7 @@ class PreviewOptions(Strict):
     run_context: RunContext | None = None
     limit: RowLimit = DEFAULT_ROWS
 
-    def show(self, context: Context, definition: Definition) -> Rows:
+    def show(self, context: Context, definition: Definition) -> PreviewedRows:
         values = (self.run_context or RunContext()).run
         return preview(context.workspace, definition, values, self.limit, self.stage)
 
@@ -93,8 +93,8 @@ class DraftPreview(PreviewOptions, Definition):
 
 
 @read(chat=True, agents=True)
-def preview_pipeline(context: Context, arguments: DraftPreview) -> Rows:
-    """Try a draft pipeline and see its rows. It saves and writes nothing, and runs no checks."""
+def preview_pipeline(context: Context, arguments: DraftPreview) -> PreviewedRows:
+    """Try a draft pipeline and see its rows and warnings. It saves and writes nothing, and runs no checks."""
     return arguments.show(context, arguments)
 
 
@@ -103,7 +103,7 @@ class SavedPreview(PreviewOptions, Named):
 
 
 @read(chat=True, agents=True)
-def run_pipeline(context: Context, arguments: SavedPreview) -> Rows:
+def run_pipeline(context: Context, arguments: SavedPreview) -> PreviewedRows:
     """Preview a pipeline's saved Working version. It writes nothing."""
     with context.workspace.catalog.read() as session:
         definition = working_definition(session, require_pipeline(session, arguments.name))

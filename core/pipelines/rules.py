@@ -10,9 +10,12 @@ from core.pipelines.definition import Definition, Destination, Source
 from core.pipelines.graph import (
     DatasetHasProducer,
     DatasetNotMaterialized,
+    Edge,
+    PipelineCycle,
+    cycle_through,
     edges,
     feeders_of,
-    Edge, PipelineCycle, cycle_through, require_no_publisher,
+    require_no_publisher,
     require_writable,
 )
 from core.pipelines.lookup import deployed_definition, working_definition

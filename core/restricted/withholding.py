@@ -36,7 +36,19 @@ _SAFE = {
     *("run_ids", "id", "pipeline", "pipeline_version", "state", "trigger", "queued_at"),
     *("started_at", "finished_at", "rows_written", "subject", "raised_at", "summary", "parts"),
     *("downstream", "breaks", "checks_passed", "destructive", "undoable", "data_restored"),
-    *("proposal_id", "warnings", "error", "reason", "label", "alternatives", "app", "apps", "outputs"),
+    *(
+        "proposal_id",
+        "warnings",
+        "error",
+        "reason",
+        "label",
+        "alternatives",
+        "app",
+        "apps",
+        "next_before",
+        "kept_until",
+        "outputs",
+    ),
 }
 # The messages of these hold only names and types. Any other may quote a row.
 _SAFE_CODES = (

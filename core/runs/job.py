@@ -15,6 +15,7 @@ from core.datasets.views import define_macros
 from core.errors import Problem, Refusal
 from core.pipelines.checks import Check, check_result, check_unique_overall
 from core.pipelines.definition import Destination
+from core.pipelines.joins import join_warnings
 from core.pipelines.program import Program
 from core.runs.warnings import write_warnings
 from core.sql.columns import typed
@@ -83,15 +84,17 @@ class Job:
 
     def execute(self, connection: Connection, store: Store, first: FirstRun) -> tuple[Write, Table]:
         """The write to publish, and the result within it."""
-        result = first.result
+        result, found = first.result, {}
         if not (result and first.fingerprint == self.fingerprint and store.has(first.kept_files())):
             store.discard(first.kept_files())
             result = self.result(connection, store)
         with discarded_on_failure(store, result):
+            if result is not first.result and first.warnings_shown is not None:
+                found = join_warnings(connection, store, self.program)
             write = self.merge(connection, store, result)
         with discarded_on_failure(store, write.added):
             if first.warnings_shown is not None:
-                first.require_reviewed(self.warnings(result, write))
+                first.require_reviewed(found | self.warnings(result, write))
         return write, result
 
     def result(self, connection: Connection, store: Store) -> Table:

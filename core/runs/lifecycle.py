@@ -152,7 +152,11 @@ def _publish(
         if each is not run:
             _begin(transaction, each, run.pipeline_version, claim.pinned)
         publish(
-            transaction, dataset, product.write, Action(target.mode), (each.id, definition.name)
+            transaction,
+            dataset,
+            product.write,
+            Action(target.mode),
+            (each.id, f"pipeline {definition.name}"),
         )
         each.rows_written = product.rows
         end_run(transaction, each, RunState.COMPLETED)

@@ -26,7 +26,12 @@ from core.sql.placeholders import require_values
 from core.workspace import Workspace
 
 Id = Annotated[int, Field(ge=1, lt=2**63)]
-_RUNS = select(Run, func.coalesce(Pipeline.name, App.name)).select_from(Run).outerjoin(Pipeline).outerjoin(App)
+_RUNS = (
+    select(Run, func.coalesce(Pipeline.name, App.name))
+    .select_from(Run)
+    .outerjoin(Pipeline)
+    .outerjoin(App)
+)
 _BY_ID = _RUNS.where(Run.id == bindparam("run"))
 
 

@@ -88,7 +88,11 @@ def runs_in(transaction: Transaction, pipeline_id: int, *states: RunState) -> li
 
 
 def requeue(transaction: Transaction, run: Run) -> None:
-    """The attempt under way can no longer commit."""
+    """The attempt under way can no longer commit. It now comes before any rebuild that was queued
+    with its values, and so must do that rebuild's work."""
+    span = {"pipeline": run.pipeline_id, "least": run.run_values, "greatest": run.run_values}
+    for twin in transaction.exec(_QUEUED_BETWEEN, params=span).all():
+        run.rebuild, run.cascade = run.rebuild or twin.rebuild, run.cascade or twin.cascade
     run.state, run.started_at = RunState.QUEUED, None
     transaction.announce(Topic.RUN_QUEUED, run.pipeline_id)
 

@@ -7,13 +7,14 @@ from sqlmodel import Session, select
 
 from core.catalog.tables import Cursor, Dataset, DatasetKind
 from core.datasets.difference import compare
-from core.datasets.history import VersionNotKept, table_at
+from core.datasets.history import VersionNotKept, table_at, write_back_to
 from core.datasets.lookup import find_dataset
 from core.datasets.table import Table, Write
 from core.datasets.trash import is_purged, require_free_name
 from core.errors import counted, listed
 from core.operations.definition import Context
 from core.operations.plan import Preview
+from core.pipelines.cursors import VOID
 from core.pipelines.graph import users_of
 from core.undo.definitions import Reverting
 from core.undo.effect import DatasetUndo
@@ -26,11 +27,7 @@ class Restoring:
     dataset: Dataset
     undo: DatasetUndo
     now: Table | None = None  # both are given where a version is restored
-    then: Table | None = None
-
-    @property
-    def write(self) -> Write | None:
-        return Write.between(self.now, self.then) if self.now and self.then else None
+    write: Write | None = None
 
     def card(self, context: Context) -> Preview:
         name, rows, difference = self.undo.name, self.dataset.rows, None
@@ -44,9 +41,10 @@ class Restoring:
                 0,
                 0,
             )
-        if self.then and context.makes_card:
+        if self.write and context.makes_card:
+            then = self.write.applied_to(self.now)
             with context.workspace.heavy.connection() as connection:
-                difference = compare(connection, context.workspace.store, self.now, self.then)
+                difference = compare(connection, context.workspace.store, self.now, then)
             added, removed = difference.rows_added, difference.rows_removed
         return Preview(
             summary=f"Dataset `{name}`",
@@ -78,8 +76,10 @@ def restoring(session: Session, reversal: Reversal) -> list[Restoring]:
             and not same_content(session, dataset, before.version)
         ):
             undo = DatasetUndo(name=name, id=dataset.id, version=before.version)
-            tables = (table_at(session, dataset, at) for at in (dataset.version, before.version))
-            found.append(Restoring(dataset, undo, *tables))
+            write = write_back_to(session, dataset, before.version)
+            found.append(
+                Restoring(dataset, undo, table_at(session, dataset, dataset.version), write)
+            )
     return found
 
 
@@ -101,5 +101,5 @@ def require_unread_rows_kept(session: Session, before: PipelineStanding) -> None
     unmoved = set(map(tuple, session.exec(current.where(Cursor.pipeline_id == before.id))))
     for dataset_id, _, version in set(before.cursors) - unmoved:
         source = session.get(Dataset, dataset_id)
-        if source is None or source.oldest_version > version + 1:
+        if version != VOID and (source is None or source.oldest_version > version):
             raise VersionNotKept("The rows that the pipeline would read again are no longer kept.")

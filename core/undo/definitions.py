@@ -78,7 +78,6 @@ def reverting(
             revive=True,
             redeploy=True,
             deployed_version=deleted.deployed_version,
-            cursors=before.cursors,
         )
         return Reverting(deleted, undo, _Content(), _content(session, deleted, deleted))
     if pipeline is None or pipeline.id != after.id:

@@ -5,12 +5,14 @@ from datetime import datetime
 from sqlmodel import Session, col, select
 
 from core.catalog.tables import Dataset, DatasetVersion, Run, Trigger
-from core.datasets.history import table_at
-from core.datasets.lookup import find_dataset, rows_unchanged_since
+from core.datasets.history import write_back_to
+from core.datasets.lookup import find_dataset, layout_of, rows_unchanged_since
 from core.datasets.versions import Action
 from core.operations.basis import Reliance, on_data
+from core.pipelines.definition import Definition
 from core.pipelines.lookup import deployed_definition, find_pipeline
 from core.runs.queue import UNFINISHED
+from core.undo.definitions import CannotUndo
 from core.undo.standing import Reversal
 
 
@@ -36,6 +38,20 @@ class Aftermath:
         if not all(map(self._is_own, self.unfinished_runs())):
             return "Later runs are under way."
         return None
+
+    def require_destination_untouched(self, revived: Definition | None, keeps_data: bool) -> None:
+        """A deleted pipeline's cursors say what its destination held then."""
+        if not (revived and revived.incremental_datasets and revived.destination):
+            return
+        name = revived.destination.dataset
+        if name in self._reversal.after.datasets and not keeps_data:
+            return
+        dataset = find_dataset(self._session, name)
+        if dataset is None or dataset.updated_at > self._moment:
+            raise CannotUndo(
+                f"`{revived.name}` reads only new rows, and `{name}` has changed since.",
+                hint="Deploy it afresh, to a new destination.",
+            )
 
     def sources(self) -> list[Dataset]:
         """The datasets outside the change whose writes start its pipelines."""
@@ -94,5 +110,5 @@ class Aftermath:
 
 
 def same_content(session: Session, dataset: Dataset, number: int) -> bool:
-    then, now = (table_at(session, dataset, each) for each in (number, dataset.version))
-    return then.holding([]) == now.holding([]) and set(then.file_names) == set(now.file_names)
+    write = write_back_to(session, dataset, number)
+    return not write.partitions and write.added == layout_of(dataset)

@@ -51,6 +51,8 @@ def undo(context: Context, arguments: UndoRequest) -> Plan[Undo]:
         check_places_in_graph(session, deployed)
         aftermath = Aftermath(session, reversal, entry.at)
         obstacle = aftermath.later_work()
+        for each in (each for each in pipelines if each.undo.revive):
+            aftermath.require_destination_untouched(each.then.deployed, bool(obstacle))
         datasets = [] if obstacle else restoring(session, reversal)
         for name in (each.undo.name for each in datasets if each.undo.delete):
             obstacle = obstacle or built_upon(session, name, pipelines)
@@ -104,7 +106,8 @@ def _with_data(
     undos, wrote = [], bool(reversal.before.datasets)
     for each in pipelines:
         undos.append(each.undo)
-        if (before := reversal.before.pipelines[each.undo.name]) and (wrote or each.undo.revive):
+        before = reversal.before.pipelines[each.undo.name]
+        if before and (wrote or each.undo.revive):
             require_unread_rows_kept(session, before)
             undos[-1] = each.undo.model_copy(update={"cursors": before.cursors})
     cancelled = [run.id for run in aftermath.unfinished_runs()] if wrote else []

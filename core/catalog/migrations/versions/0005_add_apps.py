@@ -42,7 +42,9 @@ def upgrade() -> None:
         sa.Column("app_id", sa.Integer(), nullable=False),
         sa.Column("dataset_id", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(["app_id"], ["app.id"], name=op.f("fk_appoutput_app_id")),
-        sa.ForeignKeyConstraint(["dataset_id"], ["dataset.id"], name=op.f("fk_appoutput_dataset_id")),
+        sa.ForeignKeyConstraint(
+            ["dataset_id"], ["dataset.id"], name=op.f("fk_appoutput_dataset_id")
+        ),
         sa.PrimaryKeyConstraint("dataset", name=op.f("pk_appoutput")),
     )
     op.create_index(op.f("ix_appoutput_app_id"), "appoutput", ["app_id"])
