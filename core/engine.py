@@ -10,6 +10,8 @@ from filelock import FileLock, Timeout
 
 from core.alerts.delivery import Courier
 from core.alerts.overdue import flag_overdue
+from core.apps.queue import start_scheduled_apps
+from core.apps.runner import AppRunner
 from core.catalog.database import Catalog
 from core.datasets.delta import publishing_delta
 from core.datasets.lookup import Snapshots
@@ -101,6 +103,7 @@ def working(workspace: Workspace) -> Iterator[None]:
     """Executes runs, schedules, alerts and sweeps for as long as the block lasts."""
     duties = (
         partial(start_scheduled_runs, workspace.catalog),
+        partial(start_scheduled_apps, workspace.catalog),
         partial(flag_overdue, workspace.catalog),
         Courier(workspace).send_due,
     )
@@ -109,6 +112,7 @@ def working(workspace: Workspace) -> Iterator[None]:
         warming.start()
         stack.callback(warming.join)
         stack.enter_context(Runner(workspace).running())
+        stack.enter_context(AppRunner(workspace).running())
         for worker in (keeping_tidy, watching_folders, publishing_delta):
             stack.enter_context(worker(workspace))
         for duty in duties:

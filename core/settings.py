@@ -15,15 +15,19 @@ class EngineSettings(BaseSettings):
     )
     query_seconds: float = Field(30, gt=0, description="Time limit of a query or a preview.")
     run_seconds: float = Field(
-        3600, gt=0, description="Time limit of each statement of a run, a dry run or an upload."
+        3600, gt=0, description="Time limit of an app, and of each statement of a run or an upload."
     )
     parallel_runs: int = Field(3, ge=1, description="How many pipelines may run at once.")
+    parallel_apps: int = Field(2, ge=1, description="How many apps may run at once.")
     upload_mb: int = Field(10_000, ge=1, description="The largest file that can be uploaded.")
     unpacked_mb: int = Field(
         50_000, ge=1, description="The most that a gzip or Excel file may unpack to."
     )
     history_days: float = Field(
-        14, gt=0, description="How long a replaced version, or a deleted dataset, is kept."
+        14,
+        gt=0,
+        le=36_500,
+        description="How long a replaced version, or a deleted dataset, is kept.",
     )
     allowed_folders: str = Field(
         "",

@@ -1,1 +1,1 @@
-"""Apps: ready-made applications that read datasets, and publish their results as datasets."""
+"""Apps: ready-made programs that read datasets and publish datasets."""

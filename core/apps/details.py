@@ -6,15 +6,16 @@ from datetime import datetime
 from itertools import groupby
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 from sqlmodel import Session, col, select
 
-from core.apps.app_type import installed_types
+from core.apps.app_type import installed_types, require_type
 from core.apps.definition import AppDefinition
 from core.apps.inputs import checked_query, reading_inputs
 from core.apps.lookup import ALL_APPS, definition_of, require_app
 from core.catalog.tables import App, Dataset, Run, RunState
 from core.datasets.lookup import require_datasets
+from core.errors import InvalidArguments
 from core.names import Named, Nothing
 from core.operations.definition import Context, read
 from core.sql.results import Rows, fetch
@@ -133,3 +134,24 @@ def preview_input(
         reading_inputs(connection, workspace.store, definition, tables, query),
     ):
         return fetch(connection, query.text, limit)
+
+
+class Showing(Named):
+    view: dict[str, Any] = Field({}, description="The fields that list_app_types gives as `view`.")
+
+
+class Shown(BaseModel):
+    name: str
+    view: dict[str, Any]
+
+
+@read(chat=True, agents=False)
+def show_app(context: Context, arguments: Showing) -> Shown:
+    """Open an app's screen for the person, and set what it shows, such as a pallet and a step."""
+    with context.workspace.catalog.read() as session:
+        kind = require_type(definition_of(require_app(session, arguments.name)).type)
+    try:
+        view = (kind.View or Nothing).model_validate(arguments.view)
+    except ValidationError as error:
+        raise InvalidArguments(f"view: {InvalidArguments.explaining(error)}") from error
+    return Shown(name=arguments.name, view=view.model_dump(mode="json", exclude_none=True))

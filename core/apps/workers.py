@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from collections import defaultdict
 from contextlib import suppress
 
@@ -41,8 +42,8 @@ class Workers:
             process = idle.pop() if idle else self._start(type_name)
         assert process.stdin is not None
         assert process.stdout is not None
-        late = threading.Event()
-        deadline = threading.Timer(self._seconds, lambda: (late.set(), process.kill()))
+        started = time.monotonic()
+        deadline = threading.Timer(self._seconds, process.kill)
         deadline.start()
         answer = b""
         with suppress(BrokenPipeError, ValueError):  # it has died, or been closed
@@ -52,7 +53,7 @@ class Workers:
         deadline.cancel()
         if not answer.endswith(b"\n"):
             self._end(process)
-            if late.is_set():
+            if time.monotonic() - started >= self._seconds:
                 raise TimeLimitExceeded(f"The app was stopped after {self._seconds:g} seconds.")
             raise WorkerLost
         with self._lock:

@@ -1,19 +1,20 @@
 """Listing datasets, and what the catalog says of one."""
 
 from datetime import datetime
+from operator import itemgetter
 
 from pydantic import BaseModel, Field
 
 from core.catalog.tables import Dataset, DatasetKind
 from core.datasets.describing import Tier, column_descriptions
-from core.datasets.lookup import ALL_DATASETS, require_dataset
+from core.datasets.lookup import ALL_DATASETS, require_dataset, rows_unchanged_since
 from core.datasets.registered.paths import Location
 from core.datasets.table import parse_values
 from core.errors import Refusal
 from core.events import Event, Topic
 from core.names import Named, Strict
 from core.operations.definition import Context, read
-from core.pipelines.graph import producer_of
+from core.pipelines.graph import producer_of, publisher_of
 from core.sql.columns import Column
 from core.sql.placeholders import Value
 from core.timetable import Timetable
@@ -43,6 +44,7 @@ class DatasetDetails(DatasetSummary):
     partitions: int
     last_partitions: list[dict[str, Value]]
     producer: str | None
+    app: str | None = Field(description="The app that publishes it, if one does.")
     updated_by: str
     update_by: Timetable | None
     path: str | None = Field(None, description="Where a registered dataset's files are.")
@@ -120,7 +122,7 @@ def get_dataset(context: Context, arguments: Named) -> DatasetDetails:
     """A dataset's columns, descriptions, size and partitions, and the pipeline that produces it."""
     with context.workspace.catalog.read() as session:
         dataset = require_dataset(session, arguments.name)
-        producer = producer_of(session, dataset.name)
+        producer, app = producer_of(session, dataset.name), publisher_of(session, dataset.name)
     files = context.workspace.table(dataset).files if dataset.partition_by else ()
     partitions = sorted({file.partition for file in files})
     details = DatasetDetails(
@@ -128,6 +130,7 @@ def get_dataset(context: Context, arguments: Named) -> DatasetDetails:
         partitions=len(partitions),
         last_partitions=[parse_values(each) for each in partitions[-_PARTITIONS_SHOWN:]],
         producer=producer,
+        app=app,
     )
     if dataset.kind == DatasetKind.REGISTERED:
         details.path = Location.model_validate(dataset.location).path
@@ -148,13 +151,13 @@ async def await_dataset(context: Context, arguments: Awaited) -> DatasetSummary:
     """A dataset as soon as its version is past the given one, or when the time is up. It lets a
     script wait for a write to reach the end of a chain of pipelines."""
 
-    def look_up() -> DatasetSummary:
+    def look_up() -> tuple[DatasetSummary, bool]:
+        after = arguments.after_version
         with context.workspace.catalog.read() as session:
-            return DatasetSummary(**vars(require_dataset(session, arguments.name)))
+            dataset = require_dataset(session, arguments.name)
+            written = dataset.version > after and not rows_unchanged_since(session, dataset, after)
+            return DatasetSummary(**vars(dataset)), written
 
-    return await context.workspace.events.until(
-        Event(Topic.DATASET_WRITTEN, arguments.name),
-        look_up,
-        lambda dataset: dataset.version > arguments.after_version,
-        arguments.wait_seconds,
-    )
+    event, seconds = Event(Topic.DATASET_WRITTEN, arguments.name), arguments.wait_seconds
+    summary, _ = await context.workspace.events.until(event, look_up, itemgetter(1), seconds)
+    return summary

@@ -23,6 +23,7 @@ class Step(BaseModel):
     source: str
     pipeline: str
     destination: str
+    is_app: bool = Field(description="`pipeline` then names an app.")
 
 
 class ColumnName(BaseModel, frozen=True):
@@ -51,14 +52,18 @@ def get_lineage(context: Context, arguments: Named) -> Lineage:
         graph = edges(session)
     downstream = reachable(graph, dataset.name)
     upstream = [_reversed(edge) for edge in reachable(map(_reversed, graph), dataset.name)]
-    trace = cache(lambda pipeline: _trace(context.workspace, pipeline))
+    traced = cache(lambda pipeline: _trace(context.workspace, pipeline))
+
+    def trace(edge: Edge) -> _Traced | None:
+        return None if edge.is_app else traced(edge.pipeline)
+
     links = [
         (
             ColumnName(dataset=source, column=origin),
             ColumnName(dataset=edge.destination, column=name),
         )
         for edge in (*upstream, *downstream)
-        for name, origins in (trace(edge.pipeline) or {}).items()
+        for name, origins in (trace(edge) or {}).items()
         for source, origin in sorted(origins)
         if source == edge.source
     ]
@@ -75,14 +80,12 @@ def get_lineage(context: Context, arguments: Named) -> Lineage:
             )
             for start in starts
         ],
-        untraced=sorted(
-            {each.pipeline for each in upstream + downstream if not trace(each.pipeline)}
-        ),
+        untraced=sorted({each.pipeline for each in upstream + downstream if not trace(each)}),
     )
 
 
 def _reversed(edge: Edge) -> Edge:
-    return Edge(edge.destination, edge.pipeline, edge.source)
+    return edge._replace(source=edge.destination, destination=edge.source)
 
 
 def _follower(

@@ -94,7 +94,7 @@ class DraftPreview(PreviewOptions, Definition):
 
 @read(chat=True, agents=True)
 def preview_pipeline(context: Context, arguments: DraftPreview) -> PreviewedRows:
-    """Try a draft pipeline and see its rows and warnings. It saves and writes nothing, and runs no checks."""
+    """Try a draft pipeline, and see its rows and warnings. It saves nothing and runs no checks."""
     return arguments.show(context, arguments)
 
 

@@ -31,7 +31,7 @@ def built_from(session: Session, *datasets: str) -> list[Edge]:
 
 
 def restricted_names(session: Session) -> set[str]:
-    """The restricted datasets, and the pipelines and apps whose runs may have read or written one."""
+    """The restricted datasets, and the pipelines and apps that may have read or written one."""
     datasets = set(session.exec(_RESTRICTED))
     if not datasets:
         return datasets

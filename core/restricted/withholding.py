@@ -23,32 +23,22 @@ WITHHELD = "The values are withheld, because the data is restricted. People can 
 # Written by people or by the model, and passed on whole.
 _AUTHORED = {
     *("definition", "previous_definition", "working", "deployed", "description", "update_by"),
-    *("source_warnings", "source_versions", "arguments"),
+    *("source_warnings", "source_versions", "arguments", "column_descriptions", "path", "view"),
 }
 # Names, types, states and counts of what is stored. Containers are looked into.
 _SAFE = {
     *("name", "type", "columns", "kind", "tier", "version", "restricted", "partition_by"),
     *("partitions", "producer", "updated_at", "updated_by", "overdue_since", "oldest_version"),
     *("published_as_delta", "datasets", "total", "versions", "action", "written_at", "written_by"),
-    *("dataset", "column", "deleted_at", "null_share", "distinct", "likely_keys", "keys"),
+    *("dataset", "column", "deleted_at", "next_before", "kept_until", "matching_columns"),
+    *("null_share", "distinct", "approximate", "likely_keys", "keys", "sampled_rows", "cut_short"),
     *("pipelines", "working_version", "deployed_version", "enabled", "produces", "run_values"),
     *("run_unavailable", "next_run_at", "outdated_partitions", "last_backfill_id", "run_id"),
     *("run_ids", "id", "pipeline", "pipeline_version", "state", "trigger", "queued_at"),
     *("started_at", "finished_at", "rows_written", "subject", "raised_at", "summary", "parts"),
-    *("downstream", "breaks", "checks_passed", "destructive", "undoable", "data_restored"),
-    *(
-        "proposal_id",
-        "warnings",
-        "error",
-        "reason",
-        "label",
-        "alternatives",
-        "app",
-        "apps",
-        "next_before",
-        "kept_until",
-        "outputs",
-    ),
+    *("downstream", "upstream", "source", "destination", "is_app", "untraced", "app", "outputs"),
+    *("breaks", "checks_passed", "destructive", "undoable", "data_restored", "proposal_id"),
+    *("warnings", "error", "reason", "label", "alternatives", "last_run_state"),
 }
 # The messages of these hold only names and types. Any other may quote a row.
 _SAFE_CODES = (

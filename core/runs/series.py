@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 
-from core.catalog.tables import Run
+from core.catalog.tables import DatasetKind, Run
 from core.datasets.table import Table, parse_values
 from core.errors import Refusal
 from core.runs.job import Job
@@ -32,6 +32,8 @@ def compute_next(workspace: Workspace, claim: Claim, destination: Table) -> list
     # Without values there is nothing behind, and a cursor moves only when its run commits.
     if not definition.value_names or definition.incremental_datasets:
         return []
+    if any(each.kind != DatasetKind.MATERIALIZED for each in claim.pinned.sources.values()):
+        return []  # no version would tell that their files had changed
     with workspace.catalog.read() as session:
         runs = queued_behind(session, claim.run, _MAX_RUNS)
     if not runs:

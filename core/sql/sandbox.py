@@ -100,7 +100,9 @@ class Pool:
                     f"The query was stopped at its time limit of {self._seconds:g} seconds."
                 ) from error
             except duckdb.Error as error:
-                raise refusal_for(error) from error
+                refusal = refusal_for(error)
+                refusal.while_reading = True
+                raise refusal from error
 
     def close(self) -> None:
         while self._idle:

@@ -1,0 +1,1 @@
+"""The app types that ship with Sluicegate."""

@@ -1,0 +1,1 @@
+"""The Pallet Planner: turns one order into pallets that a person can stack."""

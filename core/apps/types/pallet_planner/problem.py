@@ -1,0 +1,134 @@
+"""An order as the searches see it: kinds of case, and the shapes that each may take.
+
+Lengths are whole micrometres and weights whole milligrams, held in floats. Sums and comparisons
+are then exact, and volumes cannot overflow.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from core.apps.types.pallet_planner.compiled import Array, record
+from core.apps.types.pallet_planner.order import Line
+from core.apps.types.pallet_planner.settings import Settings
+
+PER_MM = 1_000
+PER_KG = 1_000_000
+UNLIMITED = 1e30
+
+SHAPE = record("dx dy dz weight max_load value", "kind")
+CASE = record("x y z dx dy dz", "kind")
+
+
+class Rules(NamedTuple):
+    length: float
+    width: float
+    height: float
+    max_weight: float
+    min_support: float
+    tolerance: float
+
+    @property
+    def room(self) -> float:
+        return self.length * self.width * self.height
+
+
+class Kind(NamedTuple):
+    """Cases that can stand in for each other, whatever their lines."""
+
+    extents: tuple[tuple[int, int, int], ...]
+    weight: float
+    max_load: float
+
+
+class Load(NamedTuple):
+    """One pallet's cases (rows of CASE), and how many of each kind they are."""
+
+    cases: Array
+    counts: Array
+
+    @property
+    def height(self) -> float:
+        return float((self.cases["z"] + self.cases["dz"]).max(initial=0))
+
+
+@dataclass(frozen=True)
+class Problem:
+    rules: Rules
+    shapes: Array
+    """Rows of SHAPE: each way that each kind may stand."""
+    demand: Array
+    volumes: Array
+    weights: Array
+    lines_of_kind: list[list[int]]
+    misfits: dict[int, str]
+    """Why no pallet can take the cases of these lines."""
+
+    def load_of(self, cases: Array) -> Load:
+        return Load(cases, np.bincount(cases["kind"], minlength=len(self.demand)))
+
+
+def problem_of(lines: list[Line], settings: Settings) -> Problem:
+    rules = _rules(settings)
+    order_weight = sum(_milligrams(line.weight_kg) * line.quantity for line in lines)
+    heaviest_load = min(order_weight, rules.max_weight)
+    kinds: dict[Kind, list[int]] = {}
+    misfits = {}
+    for index, line in enumerate(lines):
+        if not line.quantity:
+            continue
+        weight, max_load = _milligrams(line.weight_kg), _limit(line.max_load_kg)
+        if not (extents := _extents(line, rules)):
+            misfits[index] = "Too large for the pallet in every allowed orientation"
+        elif weight > rules.max_weight:
+            misfits[index] = "Heavier than a pallet may be"
+        else:
+            # A limit that cannot be reached would only slow the search.
+            max_load = max_load if max_load < heaviest_load else UNLIMITED
+            kinds.setdefault(Kind(extents, weight, max_load), []).append(index)
+    shapes = [
+        (*extent, kind.weight, kind.max_load, 0, number)
+        for number, kind in enumerate(kinds)
+        for extent in kind.extents
+    ]
+    return Problem(
+        rules,
+        shapes=np.array(shapes, SHAPE),
+        demand=np.array([sum(lines[i].quantity for i in own) for own in kinds.values()], np.int64),
+        volumes=np.array([math.prod(kind.extents[0]) for kind in kinds], float),
+        weights=np.array([kind.weight for kind in kinds], float),
+        lines_of_kind=list(kinds.values()),
+        misfits=misfits,
+    )
+
+
+def _rules(settings: Settings) -> Rules:
+    length, width, height, tolerance = (
+        float(round(mm * PER_MM))
+        for mm in (*settings.deck_mm, settings.max_height_mm, settings.support_tolerance_mm)
+    )
+    # A hair over the share asked for, so that it holds however a reader's sums are rounded.
+    min_support = min(1.0, settings.min_support + 1e-9)
+    return Rules(length, width, height, _limit(settings.max_weight_kg), min_support, tolerance)
+
+
+def _milligrams(kg: float) -> float:
+    return float(math.ceil(round(kg * PER_KG, 3)))
+
+
+def _limit(kg: float | None) -> float:
+    return UNLIMITED if kg is None else float(math.floor(round(kg * PER_KG, 3)))
+
+
+def _extents(line: Line, rules: Rules) -> tuple[tuple[int, int, int], ...]:
+    a, b, c = (round(mm * PER_MM) for mm in (line.length_mm, line.width_mm, line.height_mm))
+    standing = {"l": (b, c, a), "w": (a, c, b), "h": (a, b, c)}
+    fitting = {
+        (dx, dy, dz)
+        for long, short, dz in (standing[side] for side in line.vertical_sides)
+        for dx, dy in ((long, short), (short, long))
+        if dx <= rules.length and dy <= rules.width and dz <= rules.height
+    }
+    return tuple(sorted(fitting))
