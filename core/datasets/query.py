@@ -31,7 +31,7 @@ class Sql(Strict):
 @read(chat=True, agents=True)
 def query(context: Context, arguments: Sql) -> Rows:
     """Run one DuckDB SELECT over the datasets, which are tables by their names. It stores
-    nothing. `SUMMARIZE name` profiles a dataset's columns."""
+    nothing."""
     workspace = context.workspace
     parsed = parse_query(arguments.sql)
     with workspace.catalog.read() as session:
