@@ -77,6 +77,14 @@ def test_lists_and_structs_take_what_fits_them(engine):
     assert table["n"] == ("BIGINT", [1, 300, None, None, None])
 
 
+def test_events_follow_on_from_an_uploaded_json_file(engine):
+    event = '{"id": 1, "amount": 19.90, "at": "2026-10-03T08:00:00Z", "by": {"tags": ["a"]}}'
+    engine.upload("history", event)
+    feed = Feed(engine, "history")
+    assert feed.send(event)["notes"] == []
+    assert [uploaded == sent for _, (uploaded, sent) in feed.table().values()] == [True] * 4
+
+
 def test_a_request_that_fails_the_write_fails_alone(engine):
     engine.upload("wide", "n\n0\n", partition_by="n")
     many = "".join(f'{{"n": {n}}}' for n in range(10_001))

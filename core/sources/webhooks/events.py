@@ -2,13 +2,16 @@
 
 import json
 import re
-from json.encoder import encode_basestring
+from collections.abc import Iterator
 
+from core.datasets.readers.errors import shown
+from core.datasets.readers.json_values import Number, as_text, too_deep
 from core.errors import LimitExceeded, Refusal
-from core.sql.columns import MAX_NESTING
 
 MAX_BODY_BYTES = 10 * 10**6
 MAX_EVENTS = 100_000
+MAX_NAMESAKES = 10
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _SPACE = re.compile(r"[ \t\r\n]*")
 
 
@@ -16,22 +19,31 @@ class InvalidEvents(Refusal):
     """The body is not a JSON object, an array of objects, or JSON Lines."""
 
 
-class NestedTooDeeply(Exception):
-    pass
-
-
-class Number(str):
-    """A JSON number's text. A float would round it."""
-
-    __slots__ = ()
-
-
-# An object is its pairs, since a dict would drop the first of two equal keys.
-Fields = tuple[tuple[str, "Value"], ...]
+Fields = dict[str, "Value"]
 Value = None | bool | str | Number | list["Value"] | Fields
 
+
+def spellings(name: str) -> Iterator[str]:
+    """The names that fields of one name get, in turn."""
+    yield name
+    yield from (f"{name}__{number}" for number in range(2, MAX_NAMESAKES + 1))
+    raise LimitExceeded(f"Up to {MAX_NAMESAKES} fields can share the name {shown(storable(name))}.")
+
+
+def _object(pairs: list[tuple[str, Value]]) -> Fields:
+    """A key that comes twice keeps both of its values."""
+    given = dict(pairs)
+    if len(given) == len(pairs):
+        return given
+    fields: Fields = {}
+    for key, value in pairs:
+        free = (each for each in spellings(key) if each == key or each not in given)
+        fields[next(each for each in free if each not in fields)] = value
+    return fields
+
+
 _DECODER = json.JSONDecoder(
-    object_pairs_hook=tuple, parse_int=Number, parse_float=Number, parse_constant=Number
+    object_pairs_hook=_object, parse_int=Number, parse_float=Number, parse_constant=Number
 )
 
 
@@ -51,28 +63,17 @@ def parse_events(body: bytes | bytearray) -> list[Fields]:
             hint="Send an object, an array of objects or JSON Lines, not compressed or in a form.",
         ) from error
     except RecursionError as error:
-        raise too_deep("An event") from error
+        raise too_deep() from error
     for position, event in enumerate(events, 1):
-        if not isinstance(event, tuple):
+        if not isinstance(event, dict):
             raise InvalidEvents(f"Event {position:,} is not a JSON object.")
     return events
 
 
-def too_deep(subject: str) -> LimitExceeded:
-    return LimitExceeded(f"{subject} nests objects and arrays more than {MAX_NESTING} deep.")
-
-
-def as_json(value: Value, depth: int = 1) -> str:
-    if isinstance(value, str):
-        return value if isinstance(value, Number) else encode_basestring(storable(value))
-    if value is None or isinstance(value, bool):
-        return json.dumps(value)
-    if depth > MAX_NESTING:
-        raise NestedTooDeeply
-    if isinstance(value, list):
-        return f"[{','.join([as_json(item, depth + 1) for item in value])}]"
-    pairs = [f"{as_json(key)}:{as_json(item, depth + 1)}" for key, item in value]
-    return f"{{{','.join(pairs)}}}"
+def as_json(value: Value) -> str:
+    """DuckDB refuses the escape of half a surrogate pair, so its backslash is escaped too."""
+    text = json.dumps(value, ensure_ascii=False) if type(value) is str else as_text(value)
+    return _SURROGATE.sub(lambda half: "\\" + storable(half[0]), text)
 
 
 def storable(text: str) -> str:

@@ -1,22 +1,21 @@
 """Fitting events to a dataset's columns, one after another, so that batching changes nothing."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from core.datasets.readers.errors import ValueDoesNotFit, shown
-from core.datasets.readers.table import MAX_COLUMNS
+from core.datasets.readers.matching import MAX_COLUMNS
 from core.datasets.store import FILE_COLUMN
 from core.datasets.table import Table
 from core.errors import LimitExceeded
-from core.sources.webhooks.events import Fields, NestedTooDeeply, Value, as_json, storable, too_deep
+from core.sources.webhooks.events import Fields, Value, as_json, spellings, storable
 from core.sources.webhooks.values import TEXT, Cell, fit, type_for
 from core.sql.columns import Column, fold
 
 RECEIVED_AT = "_received_at"
 RECEIVED_DATE = "_received_date"
 MAX_NAME_CHARACTERS = 255
-MAX_NAMESAKES = 10
 _MAX_NOTES = 20
 _to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
@@ -48,26 +47,26 @@ class Layout:
         """JSON Lines of text by column name, and notes. A refusal changes no column."""
         before = self._types, self._names, self._settled  # replaced on a change, never altered
         self._notes = {}
-        stamp: Fields = ((RECEIVED_AT, f"{received.replace(tzinfo=None)}"),)
+        stamp: Fields = {RECEIVED_AT: f"{received.replace(tzinfo=None)}"}
         if RECEIVED_DATE in self._types:
-            stamp += ((RECEIVED_DATE, f"{received.date()}"),)
+            stamp[RECEIVED_DATE] = f"{received.date()}"
         try:
-            lines = "".join([f"{_to_json(self._row(stamp + event))}\n" for event in events])
+            lines = "".join([f"{_to_json(self._row(stamp, event))}\n" for event in events])
         except Exception:
             (self._types, self._names, self._settled), self._places = before, {}
             raise
         return lines, list(self._notes)[:_MAX_NOTES]
 
-    def _row(self, event: Fields) -> dict[str, Cell]:
-        keys = tuple([key for key, _ in event])
+    def _row(self, stamp: Fields, event: Fields) -> dict[str, Cell]:
+        keys = (*stamp, *event)
         names = self._places.get(keys) or self._places.setdefault(keys, self._place(keys))
         row: dict[str, Cell] = {}
-        for name, (key, value) in zip(names, event, strict=True):
+        for name, value in zip(names, (*stamp.values(), *event.values()), strict=True):
             try:
                 if value is not None and not self._put(row, name, value):
                     self._put_aside(row, name, value, names)
-            except NestedTooDeeply as error:
-                raise too_deep(f"The field {shown(storable(key))}") from error
+            except LimitExceeded as error:
+                raise LimitExceeded(f"In `{name}`: {error.message}", hint=error.hint) from error
         return row
 
     def _put(self, row: dict[str, Cell], name: str, value: Value) -> bool:
@@ -94,7 +93,7 @@ class Layout:
                 f"The dataset is partitioned by `{name}`, which holds {self._types[name]}, and "
                 f"{shown(as_json(value))} does not fit that."
             )
-        for candidate in _spellings(f"{name}__text"):
+        for candidate in spellings(f"{name}__text"):
             aside = self._column(candidate)
             if aside not in taken and aside not in row and self._types[aside] == TEXT:
                 break
@@ -113,7 +112,7 @@ class Layout:
         for at in sorted(range(len(keys)), key=lambda at: wanted[at] not in self._types):
             name = self._own_column(wanted[at], taken) or next(
                 column
-                for each in _spellings(wanted[at])
+                for each in spellings(wanted[at])
                 if (column := self._column(each)) not in taken
             )
             places[at] = name
@@ -122,7 +121,7 @@ class Layout:
 
     def _own_column(self, name: str, taken: set[str]) -> str | None:
         """The column that was made for this very spelling."""
-        for each in _spellings(name):
+        for each in spellings(name):
             if fold(each) not in self._names:
                 break
             if each in self._types and each not in taken:
@@ -137,12 +136,6 @@ class Layout:
             self._types, self._names = self._types | {name: TEXT}, self._names | {fold(name): name}
             self._places = {}
         return self._names[fold(name)]
-
-
-def _spellings(name: str) -> Iterator[str]:
-    yield name
-    yield from (f"{name}__{number}" for number in range(2, MAX_NAMESAKES + 1))
-    raise LimitExceeded(f"Up to {MAX_NAMESAKES} fields can share the name {shown(name)}.")
 
 
 def _column_name(key: str) -> str:

@@ -9,7 +9,9 @@ from typing import Any
 
 from duckdb.sqltypes import DuckDBPyType
 
-from core.sources.webhooks.events import Number, Value, as_json, storable
+from core.datasets.readers.json_values import Number
+from core.datasets.readers.numbers import _RANGES, _room
+from core.sources.webhooks.events import Value, as_json, storable
 from core.sql.columns import family, is_exact_number
 
 Cell = str | list[Any] | dict[str, Any]  # text, or lists and structs of it
@@ -17,11 +19,7 @@ Cell = str | list[Any] | dict[str, Any]  # text, or lists and structs of it
 TEXT = "VARCHAR"
 _MAX_DIGITS = 38
 _NEW_DECIMAL = "DECIMAL(18,2)"
-_INTEGER_RANGES = {
-    sign + size: range(2**bits) if sign else range(-(2 ** (bits - 1)), 2 ** (bits - 1))
-    for size, bits in (("TINYINT", 8), ("SMALLINT", 16), ("INTEGER", 32), ("BIGINT", 64))
-    for sign in ("", "U")
-}
+_known_room = lru_cache(maxsize=1024)(_room)
 _LONG_EXPONENT = re.compile(r"[eE][-+]?0*[1-9]\d{3}")
 _ISO_MOMENT = re.compile(
     r"\d{4}-\d\d-\d\d([T ](?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d{1,6})?"
@@ -64,8 +62,8 @@ def _fit_nested(column_type: str, value: Value) -> tuple[str, Cell] | None:
     kind, types = _nested_types(column_type)
     if kind == "LIST" and isinstance(value, list):
         members = [(str(at), item, types["child"]) for at, item in enumerate(value)]
-    elif kind == "STRUCT" and isinstance(value, tuple) and len(dict(value)) == len(value):
-        members = [(key, item, types.get(key, "")) for key, item in value]
+    elif kind == "STRUCT" and isinstance(value, dict):
+        members = [(key, item, types.get(key, "")) for key, item in value.items()]
     else:
         return None
     cells: dict[str, Cell | None] = {}
@@ -109,25 +107,16 @@ def _fit_exactly(column_type: str, number: Number) -> tuple[str, str] | None:
         return None
     whole, _, fraction = f"{value:f}".partition(".")
     fraction = fraction.rstrip("0")
-    had_digits, had_scale = _capacity(column_type)
+    had_digits, had_scale = _known_room(column_type)
     digits = max(had_digits, len(whole.lstrip("-0")))
     scale = max(had_scale, len(fraction), 2 if fraction and not had_scale else 0)
     if digits + scale > _MAX_DIGITS:
         return None
-    if not fraction and column_type in _INTEGER_RANGES:
-        for candidate in (column_type, "BIGINT")[: 1 if column_type == "UBIGINT" else 2]:
-            if int(whole) in _INTEGER_RANGES[candidate]:
-                return candidate, str(int(whole))
+    if not fraction and column_type in _RANGES:
+        for candidate in (column_type,) if column_type == "UBIGINT" else (column_type, "BIGINT"):
+            if _RANGES[candidate][0] <= value <= _RANGES[candidate][1]:
+                return candidate, str(int(value))
     return f"DECIMAL({digits + scale},{scale})", f"{whole}.{fraction}".rstrip(".")
-
-
-@lru_cache(maxsize=1024)
-def _capacity(column_type: str) -> tuple[int, int]:
-    """The digits before and after the point."""
-    if column_type in _INTEGER_RANGES:
-        return len(str(_INTEGER_RANGES[column_type].stop)), 0
-    width, scale = map(int, re.findall(r"\d+", column_type))
-    return width - scale, scale
 
 
 def _is_double(number: Number) -> bool:
