@@ -1,0 +1,1 @@
+"""One propose, persist, confirm, reply cycle, in Sluicegate and in three agent libraries."""
