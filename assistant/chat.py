@@ -6,11 +6,12 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from assistant.commands import help_table, parse_command
 from assistant.conversation import Listener, OpenConversation
 from assistant.decisions import Decisions
-from assistant.entries import Command, Failure, Json, RunOutcome, Said, ToolResult
+from assistant.entries import Command, Failure, Json, RunOutcome, ToolResult
 from assistant.follow_up import follow_up
 from assistant.frames import (
     Confirm,
@@ -26,7 +27,7 @@ from assistant.frames import (
 )
 from assistant.loop import Stopped, Turn
 from assistant.model import Model, NoModel
-from assistant.overview import picture
+from assistant.overview import with_picture
 from assistant.run_watch import RunWatch
 from assistant.screens import Screens
 from assistant.settings import AssistantSettings
@@ -215,15 +216,7 @@ class Chat:
         conversation = self.conversation
         if self._guide:
             self._guide.admit(conversation.entries, message.text)
-        seen = await asyncio.to_thread(picture, conversation.catalog, message)
-        said = Said(
-            text=message.text,
-            attachments=message.attachments,
-            workspace=seen.workspace if seen.workspace != conversation.overview else None,
-            focus=seen.focus if seen.focus != conversation.focus else None,
-            viewing=seen.viewing,
-        )
-        await conversation.append(said)
+        await conversation.append_from(partial(with_picture, conversation, message))
         if not (model := self._guide or await self._find_model()):
             raise NoModel(hint="Choose one under Model, or use slash commands: /help lists them.")
         await turn.converse(model)

@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Self
 
-from sqlalchemy import bindparam, insert, update
-from sqlmodel import col, select
+from sqlalchemy import Connection, bindparam, insert, update
+from sqlmodel import Session, col, select
 
 from assistant.compaction import weight
 from assistant.entries import (
@@ -32,6 +33,7 @@ Listener = Callable[[Json], None]
 
 _TITLE_CHARACTERS = 80
 _ADD_ENTRY = insert(ConversationEntry)
+_ADD_CARD = insert(Proposal)
 _TOUCH = (
     update(Conversation)
     .where(col(Conversation.id) == bindparam("conversation"))
@@ -131,12 +133,25 @@ class OpenConversation:
 
     async def append(self, entry: Entry, card: Proposal | None = None) -> None:
         """Stores the entry, with the card that it announces, and only then shows it."""
-        await asyncio.to_thread(self._store, [entry], card)
-        self._show(entry, card)
+        await self.append_from(lambda _: entry, card)
+
+    async def append_from(
+        self, make: Callable[[Session], Entry | None], card: Proposal | None = None
+    ) -> None:
+        """For an entry that is made from the catalog, in the transaction that stores it."""
+        if not (entry := await asyncio.to_thread(self._store, make, card)):
+            return
+        self.hold(entry)
+        self.streamed = ""
+        if card:
+            self.note(card)
+        if not isinstance(entry, Reply):
+            for frame in entry_frames(entry, len(self.entries) - 1, self.cards):
+                self.emit(frame)
 
     async def flush(self) -> None:
         if self._stored < len(self.entries):
-            await asyncio.to_thread(self._store, [], None)
+            await self.append_from(lambda _: None)
 
     def untold_decisions(self) -> list[Decided]:
         """Decisions wait on their cards, so that none lands between a call and its result."""
@@ -154,33 +169,30 @@ class OpenConversation:
             for card in self._untold.values()
         ]
 
-    def _show(self, entry: Entry, card: Proposal | None) -> None:
-        self.hold(entry)
-        self.streamed = ""
-        if card:
-            self.note(card)
-        if not isinstance(entry, Reply):
-            for frame in entry_frames(entry, len(self.entries) - 1, self.cards):
-                self.emit(frame)
-
-    def _store(self, new: list[Entry], card: Proposal | None) -> None:
-        moment, record, entries = now(), self.record, [*self.entries[self._stored :], *new]
-        rows = [
-            {"conversation_id": record.id, "position": at, "at": moment, "body": body}
-            for at, body in enumerate((each.model_dump_json() for each in entries), self._stored)
-        ]
+    def _store(
+        self, make: Callable[[Session], Entry | None], card: Proposal | None
+    ) -> Entry | None:
+        """One commit for all that is held, and with no ORM objects, which take twice as long."""
         with self.catalog.write() as transaction:
-            connection = transaction.connection()
-            if isinstance(said := entries[-1], Said | Command):
-                record.title = record.title or " ".join(said.text.split())[:_TITLE_CHARACTERS]
-                touched = {"conversation": record.id, "moment": moment, "heading": record.title}
-                connection.execute(_TOUCH, touched)
-            # While it was empty, it may have been cleared away.
-            if not self._stored and not transaction.get(Conversation, record.id):
-                connection.execute(
-                    insert(Conversation), record.model_dump() | {"updated_at": moment}
-                )
+            connection, moment, new = transaction.connection(), now(), make(transaction)
+            entries = [*self.entries[self._stored :], *filter(None, [new])]
+            if isinstance(new, Said | Command) or not self._stored:
+                self._touch(connection, moment, new)
+            ours = {"conversation_id": self.record.id, "at": moment}
+            rows = [
+                {**ours, "position": position, "body": entry.model_dump_json()}
+                for position, entry in enumerate(entries, self._stored)
+            ]
             connection.execute(_ADD_ENTRY, rows)
             if card:
-                transaction.add(card)
+                connection.execute(_ADD_CARD, card.model_dump())
         self._stored += len(entries)
+        return new
+
+    def _touch(self, connection: Connection, moment: datetime, new: Entry | None) -> None:
+        record = self.record
+        if not record.title and isinstance(new, Said | Command):
+            record.title = " ".join(new.text.split())[:_TITLE_CHARACTERS]
+        touched = {"conversation": record.id, "moment": moment, "heading": record.title}
+        if not connection.execute(_TOUCH, touched).rowcount:  # it was cleared away while empty
+            connection.execute(insert(Conversation), record.model_dump() | {"updated_at": moment})

@@ -29,6 +29,7 @@ _templates = Environment(
     finalize=without_tags,
 )
 _templates.filters["json"] = as_json
+_templates.globals.clear()  # none is used, and each rendering would copy them
 
 
 def render(template: str, **values: object) -> str:

@@ -16,6 +16,7 @@ from benchmarks.environments import PEERS_FOLDER, programs
 from benchmarks.trial import BenchmarkFailed, Seconds
 
 PEERS = ("langgraph", "pydantic_ai", "openai_agents")
+LESS_DURABLE = "langgraph_exit"  # shown, but not a rival
 TARGET = 0.5
 _WARM_UP_STEPS = 2
 _NO_TELEMETRY = {
@@ -40,7 +41,7 @@ def main() -> None:
 
 
 def _measure(repeats: int) -> str:
-    samples: dict[str, list[Seconds]] = {tool: [] for tool in (SLUICEGATE, *PEERS)}
+    samples: dict[str, list[Seconds]] = {tool: [] for tool in (SLUICEGATE, *PEERS, LESS_DURABLE)}
     PEERS_FOLDER.mkdir(exist_ok=True)
     with ExitStack() as stack:
         # The system's temporary folder may be in memory, where durable writes cost nothing.
@@ -54,10 +55,11 @@ def _measure(repeats: int) -> str:
                     raise BenchmarkFailed(f"After step {step}, {contestant.tool} holds {stored}.")
                 if step >= _WARM_UP_STEPS:
                     samples[contestant.tool].append(seconds)
-    versions = (" ".join(pair) for each in contestants for pair in each.versions.items())
+    versions = {" ".join(pair): None for each in contestants for pair in each.versions.items()}
     return (
         f"{_table(samples)}\n\nMedians of {repeats} rounds, each the median of {CYCLES_PER_STEP} "
-        f"cycles. Every cycle's result was checked.\n\nVersions: {', '.join(versions)}."
+        f"cycles. Every cycle's result was checked. {LESS_DURABLE} does not store a message "
+        f"before the model is asked, so it is not a rival.\n\nVersions: {', '.join(versions)}."
     )
 
 
@@ -79,7 +81,9 @@ def _started(tool: str, folder: Path) -> Iterator[Contestant]:
     """None of the caller's environment is passed on, so no key or tracing setting is."""
     folder.mkdir()
     log = folder / "output.log"
-    python = programs(tool) / "python" if tool in PEERS else sys.executable
+    python = (
+        sys.executable if tool == SLUICEGATE else programs(tool.removesuffix("_exit")) / "python"
+    )
     with (
         log.open("w") as output,
         subprocess.Popen(

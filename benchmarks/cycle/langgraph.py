@@ -19,6 +19,7 @@ class State(TypedDict):
 
 class Cycle(Peer):
     packages = ("langgraph", "langgraph-checkpoint-sqlite")
+    durability = "sync"  # the only mode that has stored a message by the time the model is asked
 
     def set_up(self) -> None:
         super().set_up()
@@ -49,11 +50,10 @@ class Cycle(Peer):
 
     async def propose(self, conversation: Any) -> Any:
         message = {"messages": [{"role": "user", "content": self.asked}]}
-        # "exit" checkpoints only at the pause and at the end, which is its fastest mode.
-        return self.graph.invoke(message, conversation, durability="exit")["__interrupt__"]
+        return self.graph.invoke(message, conversation, durability=self.durability)["__interrupt__"]
 
     async def confirm(self, conversation: Any, waiting: Any) -> None:
-        self.graph.invoke(Command(resume=True), conversation, durability="exit")
+        self.graph.invoke(Command(resume=True), conversation, durability=self.durability)
 
     def stored_reply(self, conversation: Any) -> str:
         return str(self.graph.get_state(conversation).values["messages"][-1]["content"])

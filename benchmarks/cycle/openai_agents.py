@@ -56,6 +56,7 @@ class Cycle(Peer):
 
     async def propose(self, conversation: Any) -> Any:
         message = {"role": "user", "content": self.asked}
+        self.store(self.asked)
         state = (await Runner.run(self.agent, [*conversation, message])).to_state()
         self.store(state.to_string())
         return state

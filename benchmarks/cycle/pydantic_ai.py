@@ -50,6 +50,7 @@ class Cycle(Peer):
         ]
 
     async def propose(self, conversation: Any) -> Any:
+        self.store(self.asked)
         paused = await self.agent.run(self.asked, message_history=conversation)
         self.store(paused.new_messages_json())
         return paused

@@ -1,8 +1,8 @@
 """The cycle that each tool goes through, and what is checked of it.
 
-The person asks for a new description of a dataset. The model calls the tool, the call is stored and
-waits for approval, the person approves, the tool makes one durable change, and the model's reply is
-stored. Each cycle has a conversation of its own, whose earlier messages are made before timing.
+The person asks to describe a dataset anew, and that is stored. The model calls the tool, the
+call is stored and waits, the person approves, the tool makes one durable change, and the model's
+reply is stored. Each cycle has its own conversation, whose earlier messages are made before timing.
 """
 
 import asyncio
