@@ -13,6 +13,8 @@ from contextlib import AbstractAsyncContextManager, closing
 from statistics import median
 from typing import Any
 
+import uvloop
+
 from benchmarks.trial import BenchmarkFailed, Seconds, Trial
 
 HISTORIES = (0, 200)
@@ -38,7 +40,8 @@ class Approval(Trial):
     messages_seen = 0  # by the model, in its latest request
 
     def set_up(self) -> None:
-        self.loop = self.cleanup.enter_context(asyncio.Runner())
+        runner = asyncio.Runner(loop_factory=uvloop.new_event_loop)  # as Sluicegate's server does
+        self.loop = self.cleanup.enter_context(runner)
 
     @abstractmethod
     def conversation(self, earlier: list[tuple[str, str]]) -> AbstractAsyncContextManager[Any]:
