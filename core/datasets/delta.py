@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from core.catalog.database import Transaction
 from core.catalog.tables import DatasetKind
 from core.datasets.lookup import layout_of, require_dataset
-from core.errors import InvalidArguments, Problem
+from core.errors import Problem
 from core.exports.delta_folder import delta_root
 from core.exports.delta_follower import Follower, require_extra
 from core.exports.delta_schema import delta_schema
@@ -17,6 +17,7 @@ from core.names import Named
 from core.operations.basis import on_schema
 from core.operations.definition import Change, Context, read
 from core.operations.plan import Effect, Plan, Preview
+from core.pipelines.graph import DatasetNotMaterialized
 from core.workspace import Workspace
 
 _followers: dict[Path, Follower] = {}  # of each working workspace, by its folder of tables
@@ -79,7 +80,7 @@ def publish_as_delta(context: Context, arguments: Publication) -> Plan[Publish]:
     if arguments.enabled:
         require_extra()
         if dataset.kind != DatasetKind.MATERIALIZED:
-            raise InvalidArguments(
+            raise DatasetNotMaterialized(
                 f"`{dataset.name}` is {dataset.kind}, so Sluicegate has no files of it.",
                 hint="Publish the result of a pipeline that reads it.",
             )

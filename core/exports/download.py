@@ -7,11 +7,11 @@ from typing import BinaryIO, Literal
 
 from pydantic import Field
 
-from core.catalog.tables import Dataset, DatasetKind
+from core.catalog.tables import Dataset
 from core.datasets.history import table_at
 from core.datasets.lookup import require_dataset
 from core.datasets.table import Table
-from core.errors import Forbidden, InvalidArguments
+from core.errors import Forbidden
 from core.exports.copying import copy_in_order
 from core.exports.csv_file import csv_header, write_csv_rows
 from core.exports.excel_file import write_excel
@@ -71,9 +71,5 @@ def find_export(context: Context, options: Options) -> Export:
                 hint="A signed-in person can.",
             )
         if options.version is not None:
-            if dataset.kind != DatasetKind.MATERIALIZED:
-                raise InvalidArguments(
-                    f"`{dataset.name}` is {dataset.kind}, so it has no versions."
-                )
             return Export(options, dataset, table_at(session, dataset, options.version))
     return Export(options, dataset, workspace.table(dataset))

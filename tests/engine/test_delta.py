@@ -13,6 +13,7 @@ from core.datasets.history import restore
 from core.datasets.lookup import require_dataset
 from core.exports import delta_follower, delta_log
 from core.exports.download import Options, find_export
+from core.pipelines.graph import DatasetNotMaterialized
 from tests.harness import ORDERS, Engine, eventually, pipeline, refused
 
 
@@ -232,6 +233,19 @@ def test_a_folder_that_someone_else_made_is_left_alone(engine):
     assert engine.call("publish_as_delta", name="orders")["error"]["code"] == "STORAGE_UNAVAILABLE"
     engine.call("publish_as_delta", name="orders", enabled=False)
     assert polars.read_delta(theirs).rows() == [(1,)]
+
+
+def test_a_registered_dataset_is_exported_but_has_no_versions_or_table(tmp_path):
+    (tmp_path / "orders.csv").write_text(ORDERS)
+    with Engine(tmp_path / "data", allowed_folders=str(tmp_path)) as engine:
+        engine.call("register_dataset", name="orders", path="orders.csv")
+        export = find_export(engine.context, Options(name="orders", format="parquet"))
+        with export.write(engine.workspace)[1] as file:
+            assert (polars.read_parquet(file.read()).height, export.fingerprint) == (4, None)
+        with pytest.raises(DatasetNotMaterialized):
+            find_export(engine.context, Options(name="orders", format="csv", version=1))
+        with refused("DATASET_NOT_MATERIALIZED"):
+            publish(engine)
 
 
 def test_without_the_extra_it_says_how_to_install_it(engine, monkeypatch):

@@ -162,6 +162,38 @@ def test_any_text_comes_out_as_it_went_in(shop, texts):
         assert not re.match(r"[-=+@\t\r]", shown)
 
 
+COLUMNS = {
+    "id": ("BIGINT", st.integers(-(2**63) + 1, 2**63 - 1)),
+    "amount": ("DECIMAL(18,2)", st.decimals(-(10**15), 10**15, places=2)),
+    "ratio": (
+        "DOUBLE",
+        st.floats(-1e12, 1e12).map(lambda value: float(f"{value:.12g}")),
+    ),  # as typed
+    "day": ("DATE", st.dates(date(1000, 1, 1))),
+    "moment": ("TIMESTAMP", st.datetimes(datetime.fromisoformat("1000-01-01"))),
+    "paid": ("BOOLEAN", st.booleans()),
+    "note": ("VARCHAR", st.text("=+@'\",;\n<&_ax01 é😀", min_size=1).map(lambda text: f"={text}.")),
+}
+# CSV and Excel carry no exact types, so the first and last rows show each column's.
+TELLING = (1, Decimal("0.25"), float("nan"), date(2026, 4, 25), "2026-04-25 10:00:01", True, "text")
+
+
+@settings(max_examples=8)
+@given(st.lists(st.tuples(*(st.none() | each for _, each in COLUMNS.values())), min_size=3))
+def test_export_then_upload_gives_the_same_table(shop, rows):
+    types = {name: kind for name, (kind, _) in COLUMNS.items()}
+    name = made(
+        shop, select(types, [TELLING, *filter(any, rows), (*TELLING[:2], 1.5, *TELLING[3:])])
+    )
+    expected = shop.call("query", sql=f"FROM {name}")
+    for extension in FORMATS:
+        copy, content = next(NAMES), fetch(shop, f"{name}.{extension}", exact=True)
+        shop.send_file(copy, f"data.{extension}", content)
+        found = shop.call("query", sql=f"FROM {copy}")
+        assert found["columns"] == expected["columns"], extension
+        assert found["rows"] == expected["rows"], extension
+
+
 @pytest.mark.parametrize(
     ("sql", "saying"),
     [
