@@ -28,7 +28,8 @@ class Cycle(Peer):
         graph.add_conditional_edges(
             "model", lambda state: "tool" if "call" in state["messages"][-1] else END
         )
-        self.graph = graph.compile(checkpointer=SqliteSaver(self.database))
+        # It writes from other threads, so it cannot share the tool's connection.
+        self.graph = graph.compile(checkpointer=SqliteSaver(self.connect("checkpoints.db")))
 
     def _model(self, state: State) -> State:
         self.messages_seen = len(state["messages"])

@@ -93,14 +93,17 @@ class Peer(Approval):
 
     def set_up(self) -> None:
         super().set_up()
-        connection = sqlite3.connect(self.folder / "peer.db", check_same_thread=False)
-        self.database = self.cleanup.enter_context(closing(connection))
+        self.database = self.connect("peer.db")
         self.database.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
             "CREATE TABLE dataset (name TEXT PRIMARY KEY, description TEXT);"
             f"INSERT INTO dataset VALUES ('{DATASET}', '');"
             "CREATE TABLE history (id INTEGER PRIMARY KEY, body TEXT)"
         )
+
+    def connect(self, name: str) -> sqlite3.Connection:
+        connection = sqlite3.connect(self.folder / name, check_same_thread=False)
+        connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
+        return self.cleanup.enter_context(closing(connection))
 
     def describe(self, name: str, text: str) -> str:
         with self.database:
