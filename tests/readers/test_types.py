@@ -132,3 +132,9 @@ def test_text_columns_keeps_values_as_typed(read):
 
 def test_a_double_that_loses_digits_says_so(read):
     assert "text_columns" in read(column_of("NaN", "1.123456789012345678")).note
+
+
+def test_serial_numbers_under_a_dates_name_stay_numbers_with_a_note(read):
+    result = read("pay,order_date\n45000,45322\n")
+    assert result.rows == [("45000", "45322")]
+    assert "`order_date`: kept as numbers" in result.note

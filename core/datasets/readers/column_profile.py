@@ -1,5 +1,6 @@
 """What one column's text turns out to be."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -13,6 +14,8 @@ from core.sql.quoting import string
 from core.sql.sandbox import Connection
 
 _PROBED_VALUES = 10
+_DATE_NAME = re.compile(r"(?i)(?:^|[\W_])(?:date|day|datum|dt)(?:$|[\W_])")
+_SERIAL = re.compile(r"(?:[345]\d{4})?")  # Excel's numbers for the days from 1982 to 2064
 
 
 class ColumnProfile:
@@ -29,7 +32,7 @@ class ColumnProfile:
         self.name = name
         self._mark = mark or options.decimal_separator
         self._place = place
-        self._has_empty_cells = False
+        self._has_empty_cells = self._may_be_serials = False
         self.is_empty = True
         self.reading: Reading | None = None
         self.likely_kind: str | None = None
@@ -114,6 +117,11 @@ class ColumnProfile:
     def notes(self) -> list[str]:
         if not self.reading:
             return [f"kept as text, because {self._why_text}"] if self._why_text else []
+        if self._may_be_serials and self.type == "BIGINT" and not self._gaps:
+            return [
+                "kept as numbers, which may be Excel's serial numbers of days. If they are, save"
+                " them as dates, or add them to `DATE '1899-12-30'` in SQL."
+            ]
         markers = dict.fromkeys(shown(gap) for gap in self._gaps if gap.strip(SPACE))
         if not markers:
             return self.reading.notes()
@@ -149,6 +157,9 @@ class ColumnProfile:
         [(likely, count)] = kinds.most_common(1)
         types = {"number": "BIGINT", "date": "DATE", "boolean": "BOOLEAN"}
         self.likely_kind = likely
+        self._may_be_serials = bool(_DATE_NAME.search(self.name)) and all(
+            map(_SERIAL.fullmatch, cells)
+        )
         self._is_text = likely not in types or 2 * count <= kinds.total()
         return None if self._is_text else self._reading_for(types[likely])
 

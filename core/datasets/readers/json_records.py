@@ -22,7 +22,7 @@ _WRAPPER_DEPTH = 3
 _WRAPPER_KEYS = ("data", "results", "records", "rows", "value", "features", "hits")
 # Narrow enough to leave a header such as `[id],[name]` to CSV.
 _START = re.compile(
-    r"""(?:\s|//[^\n]*\n|/\*.*?\*/)*+(?:\{\s*(?:["'}]|/[/*]|\w+\s*:)|\[\s*(?:[\[{]|/[/*]|\]\s*\Z"""
+    r"""(?:\s|(?://|```)[^\n]*\n|/\*.*?\*/)*+(?:\{\s*(?:["'}]|/[/*]|\w+\s*:)|\[\s*(?:[\[{]|/[/*]|\]\s*\Z"""
     r"""|(?:"[^"]*"|-?\d[\d.eE+-]*|true|false|null)\s*(?:,|\]\s*\Z)))""",
     re.DOTALL,
 )

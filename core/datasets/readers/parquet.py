@@ -24,6 +24,7 @@ from core.sql.sandbox import Connection
 _ZONED = "TIMESTAMP WITH TIME ZONE"
 _LOCAL_TIMES = ("DATE", "TIMESTAMP", "TIMESTAMP_NS", "TIMESTAMP_MS", "TIMESTAMP_S")
 _BATCH_ROWS = 2048
+_DAMAGE = (duckdb.Error, duckdb.InvalidInputException, duckdb.InternalException, UnicodeDecodeError)
 
 
 def read_parquet(
@@ -33,11 +34,14 @@ def read_parquet(
     existing: Sequence[Column] | None,
     write: Writer[T],
 ) -> tuple[T, list[str]]:
+    file = None
     try:
-        return _read(
-            Setting(connection, options, "row"), ParquetFile(connection, path), existing, write
-        )
-    except (duckdb.InvalidInputException, duckdb.InternalException, UnicodeDecodeError) as error:
+        file = ParquetFile(connection, path)
+        return _read(Setting(connection, options, "row"), file, existing, write)
+    except (duckdb.Error, UnicodeDecodeError) as error:
+        # Once writing has begun, an IOException may be the store's.
+        if type(error) not in _DAMAGE and (file or type(error) is not duckdb.IOException):
+            raise
         raise UnreadableFile("The Parquet file is damaged, cut short or encrypted.") from error
 
 

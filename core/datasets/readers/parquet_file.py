@@ -42,19 +42,27 @@ class ParquetFile:
             return f"(FROM {rows} AS file({names}))"
 
         self.scan = scan(", int96_as = 'struct'")
-        # The old INT96 holds both nanoseconds and far years, which no one type of DuckDB does.
-        fine = [
-            f'nanosecond(c{at}."time") % 1000 > 0'
-            for at, each in enumerate(columns)
-            if each.stored_as == "INT96"
-        ]
-        has_nanoseconds = bool(fine) and self.has_row(" OR ".join(fine))
-        self.scan = scan(", int96_as = 'timestamp_ns'" if has_nanoseconds else "")
+        old_times = [f"c{at}" for at, each in enumerate(columns) if each.stored_as == "INT96"]
+        self.scan = scan(", int96_as = 'timestamp_ns'" if self._has_nanoseconds(old_times) else "")
         self.types = connection.sql(f"FROM {self.scan}").types
 
     def has_row(self, condition: str) -> bool:
         query = f"SELECT 1 FROM {self.scan} WHERE {condition} LIMIT 1"
         return bool(self.connection.execute(query).fetchall())
+
+    def _has_nanoseconds(self, times: list[str]) -> bool:
+        """The old INT96 holds both nanoseconds and far years, which no type of DuckDB's does."""
+        fine = " OR ".join(f'nanosecond({each}."time") % 1000 > 0' for each in times)
+        if not (times and self.has_row(fine)):
+            return False
+        if self.has_row(
+            " OR ".join(f"year({each}.date) NOT BETWEEN 1678 AND 2261" for each in times)
+        ):
+            raise UnsupportedType(
+                "The file's INT96 times have both nanoseconds and years outside 1678 to 2261.",
+                hint="Save them in microseconds.",
+            )
+        return True
 
     def _children(self, parent: _Field, following: Iterator[_Field], depth: int) -> list[_Field]:
         """The schema lists each field right before those inside it. A list takes two levels."""

@@ -175,6 +175,8 @@ class Shape:
         if self._first_rows.keys() == {str}:
             # Quotes around every value mean text, but JSON has no other way to give a date.
             self._is_text = profile.likely_kind != "date"
+            if profile.type.startswith("DECIMAL"):
+                self._why_text = "its numbers are all in quotes."
         elif isinstance(profile.reading, Numbers) and profile.reading.rounds:
             self._give_up("no type holds all of its numbers exactly.")
         elif len(self._first_rows) > 1 and not (profile.reading or profile.notes()):

@@ -139,7 +139,7 @@ def _refusing_damage() -> Iterator[None]:
         ParseError,
         zlib.error,
         EOFError,
-        KeyError,
+        LookupError,
         NotImplementedError,
     ) as error:
         if "limit exceeded" in str(error):
