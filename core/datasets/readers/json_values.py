@@ -1,13 +1,15 @@
 """Decoded JSON values, and their text."""
 
 import json
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from core.errors import LimitExceeded
 from core.sql.columns import MAX_NESTING
 
+_CODE = re.compile(r"[eE]|\d{19}")
 _WORDS = {None: "", True: "true", False: "false"}
 
 
@@ -22,9 +24,12 @@ def too_deep() -> LimitExceeded:
 
 
 def by_key(
-    objects: Iterable[dict[str, Any] | None], rows: Iterable[int]
-) -> dict[str, tuple[list[Any], list[int]]]:
-    """Each key's values, and the row of each."""
+    objects: Sequence[Any], rows: Sequence[int]
+) -> Mapping[str, tuple[Sequence[Any], Sequence[int]]]:
+    """Each key's values in some objects, or nulls, and the row of each."""
+    if None not in objects and len(set(map(tuple, objects))) == 1:  # the usual case, done faster
+        columns = zip(*map(dict.values, objects), strict=True)
+        return {key: (values, rows) for key, values in zip(objects[0], columns, strict=True)}
     found: dict[str, tuple[list[Any], list[int]]] = defaultdict(lambda: ([], []))
     for members, row in zip(objects, rows, strict=True):
         for key, value in members.items() if members else ():
@@ -50,6 +55,8 @@ def as_text(value: Any, depth: int = 0) -> str:
 
 def as_cells(values: Sequence[Any], mark: str) -> list[str]:
     """Plain values as a CSV file with this decimal mark would hold them."""
+    if mark == "." and set(map(type, values)) == {Number} and not _CODE.search(" ".join(values)):
+        return list(values)
     return [
         each
         if type(each) is str

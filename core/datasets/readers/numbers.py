@@ -216,11 +216,11 @@ class Numbers(Reading):
         if currency := re.escape(extent.currency):
             pattern = f"(?:{currency} ?{pattern}|{pattern}(?: ?{currency})?)"
         matches = f"regexp_full_match({field}, {string('-?' + pattern)})"
-        return (
-            matches
-            if self.plain and self.type not in _RANGES
-            else f"{cast} IS NOT NULL AND {matches}"
-        )
+        if not self.plain or self.type in _RANGES:
+            return f"{cast} IS NOT NULL AND {matches}"
+        # Printing a value again costs less than the pattern does, if all have as many decimals.
+        is_padded = scale and len(self._marked.partition(".")[2]) == scale
+        return f"CASE WHEN {reprints} THEN true ELSE {matches} END" if is_padded else matches
 
     def canonical(self, value: str) -> str:
         number = parse_number(value, self._mark)

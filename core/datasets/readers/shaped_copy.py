@@ -1,8 +1,9 @@
-"""Values that Python has typed, handed to DuckDB as a file of JSON Lines."""
+"""Values that Python has typed, handed to DuckDB as a JSON file."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -31,9 +32,11 @@ def shaped_copy(
         with copy.open("wb") as file:
             for columns in batches:
                 rows = zip(*map(Shape.spelled, shapes.values(), columns), strict=True)
-                lines = [encode(dict(zip(names, row, strict=True))).encode() for row in rows]
-                longest = max([longest, *map(len, lines)])
-                file.writelines(line + b"\n" for line in lines)
+                if objects := encode(list(map(dict, map(zip, repeat(names), rows))))[1:-1]:
+                    longest = max(
+                        longest, file.write((("," if longest else "[") + objects).encode())
+                    )
+            file.write(b"]" if longest else b"[]")
         texts, casts = [], []
         for name, shape in zip(names, shapes.values(), strict=True):
             as_text = with_leaves(connection.sqltype(shape.type), lambda _: "VARCHAR")
@@ -41,7 +44,7 @@ def shaped_copy(
             casts.append(f"{name}::{shape.type} AS {name}")
         yield (
             f"SELECT {', '.join(casts)} FROM read_json({string(str(copy))},"
-            f" columns = {{{', '.join(texts)}}}, format = 'newline_delimited', records = true,"
+            f" columns = {{{', '.join(texts)}}}, format = 'array', records = true,"
             f" maximum_object_size = {max(2 * longest, MAX_RECORD_CHARACTERS)},"
             " compression = 'none', hive_partitioning = false)"
         )
