@@ -28,6 +28,7 @@ from assistant.usage import Usage
 from core.catalog.database import Catalog
 from core.catalog.tables import Conversation, ConversationEntry, Proposal, ProposalState, now
 from core.errors import Problem, Refusal
+from core.restricted.withholding import without_values
 
 Listener = Callable[[Json], None]
 
@@ -160,7 +161,9 @@ class OpenConversation:
                 proposal_id=card.id,
                 summary=card.preview["summary"],
                 state=card.state,
-                result=card.result,
+                result=without_values(card.result)
+                if card.result and card.preview.get("restricted")
+                else card.result,
                 error=Problem(**card.error) if card.error else None,
                 reason=card.reason,
                 change_id=card.audit_id,

@@ -32,8 +32,12 @@ class _Told(BaseModel, frozen=True):
 
     @cached_property
     def prompt(self) -> str:
-        body, shortened = excerpt(getattr(self, self.quoted)) if self.quoted else ("", False)
-        return render(self.kind, entry=self, body=body, shortened=shortened)
+        told = self._as_told()
+        body, shortened = excerpt(getattr(told, self.quoted)) if self.quoted else ("", False)
+        return render(self.kind, entry=told, body=body, shortened=shortened)
+
+    def _as_told(self) -> "_Told":
+        return self
 
 
 class Said(_Told, frozen=True):
@@ -87,6 +91,13 @@ class FollowUp(BaseModel, frozen=True):
     proposal_id: str
 
 
+class Withheld(BaseModel, frozen=True):
+    """What the model is told in place of what the person sees, where the data is restricted."""
+
+    result: Json | None = None
+    error: Problem | None = None
+
+
 class ToolResult(_Told, frozen=True):
     """The answer to a tool call or, with no `call_id`, to a slash command or a card's button."""
 
@@ -99,6 +110,10 @@ class ToolResult(_Told, frozen=True):
     error: Problem | None = None
     proposal_id: str | None = None
     follows: FollowUp | None = None
+    withheld: Withheld | None = None
+
+    def _as_told(self) -> "ToolResult":
+        return self.model_copy(update=dict(self.withheld)) if self.withheld else self
 
 
 class Decided(_Told, frozen=True):
@@ -118,6 +133,13 @@ class RunOutcome(_Told, frozen=True):
     kind: Literal["run_outcome"] = "run_outcome"
     proposal_id: str
     run: RunDetails
+    withheld: Withheld | None = None
+
+    def _as_told(self) -> "RunOutcome":
+        if not self.withheld:
+            return self
+        run = self.run.model_copy(update={"error": self.withheld.error})
+        return self.model_copy(update={"run": run})
 
 
 class CardNote(BaseModel):

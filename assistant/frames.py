@@ -37,6 +37,7 @@ class Screen(Strict):
 
     dataset: _AnyName | None = None
     pipeline: _AnyName | None = None
+    app: _AnyName | None = None
     run: Id | None = None
     unsaved: list[_AnyName] = Field([], max_length=100)
 

@@ -11,7 +11,8 @@ from datetime import timedelta
 from typing import Any
 
 from pydantic import ValidationError
-from sqlmodel import col, update
+from sqlalchemy import bindparam
+from sqlmodel import col, select, update
 
 from assistant.tools import CHAT_TOOLS, Planned
 from core.catalog.database import Transaction
@@ -21,6 +22,9 @@ from core.operations.basis import Stale
 from core.operations.definition import Caller, Change, Context, Door
 
 CARD_LIFETIME = timedelta(hours=24)
+_OURS = col(Proposal.id) == bindparam("card")
+_BY_ID = select(Proposal).where(_OURS)
+_SETTLE = update(Proposal).where(_OURS, col(Proposal.state) == ProposalState.PENDING)
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +52,7 @@ def new_proposal(conversation_id: str, planned: Planned, *, from_model: bool) ->
         operation=planned.operation,
         arguments=planned.arguments,
         preview=planned.plan.preview.model_dump(mode="json")
-        | {"undoable": planned.plan.effect.touches() is not None},
+        | {"undoable": planned.plan.effect.touches() is not None, "restricted": planned.restricted},
         plan=planned.plan.model_dump_json(),
         kept_files=planned.plan.effect.kept_files(),
         kept_versions=[list(each) for each in planned.plan.effect.kept_versions()],
@@ -102,14 +106,9 @@ class Gate:
     ) -> tuple[Proposal, bool]:
         workspace = self._context.workspace
         with workspace.catalog.write(self._context.caller.name) as transaction:
-            settled = transaction.exec(
-                update(Proposal)
-                .where(
-                    col(Proposal.id) == proposal_id, col(Proposal.state) == ProposalState.PENDING
-                )
-                .values(state=state, decided_at=now(), **details)
-            ).rowcount
-            proposal = transaction.get(Proposal, proposal_id)
+            values = {"card": proposal_id, "state": state, "decided_at": now(), **details}
+            settled = transaction.connection().execute(_SETTLE, values).rowcount
+            proposal = transaction.exec(_BY_ID, params={"card": proposal_id}).first()
             if proposal is None or proposal.conversation_id != self._conversation_id:
                 raise ProposalNotFound
             if settled and act:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from assistant.compaction import compact, weight_after
@@ -12,6 +13,7 @@ from assistant.entries import (
     Reply,
     ToolCall,
     ToolResult,
+    Withheld,
     as_object,
     unanswered_calls,
 )
@@ -24,6 +26,7 @@ from assistant.tools import Planned, direct, use_tool
 from assistant.usage import require_allowance
 from core.errors import LimitExceeded, Refusal
 from core.operations.definition import Context
+from core.restricted.withholding import Watch, without_values
 
 MAX_CALLS_PER_REPLY = 20
 _WORTHWHILE_SHARE = 0.9
@@ -84,24 +87,33 @@ class Turn:
         self, name: str, arguments: str | Json, call: ToolCall | None = None
     ) -> ToolResult:
         """Runs a read, or stores a change's plan as a card. Slash commands come here too."""
+        watch = Watch()
         try:
             name, arguments = direct(name, arguments)
             self._conversation.emit({"type": "working", "name": name})
-            outcome = await self.look(name, arguments)
+            outcome = await self.look(name, arguments, watch)
         except Refusal as refusal:
-            return await self._record(name, arguments, call, error=refusal.problem)
-        if not isinstance(outcome, Planned):
-            return await self._record(name, arguments, call, result=outcome)
-        return await self.propose(outcome, call is not None, call_id=call.id if call else None)
+            told = watch.refusal(refusal)
+            withheld = None if told is refusal else Withheld(error=told.problem)
+            return await self._record(name, arguments, call, error=refusal.problem, withheld=withheld)
+        if isinstance(outcome, Planned):
+            return await self.propose(outcome, call is not None, call_id=call.id if call else None)
+        shown = await watch.result(self._context.workspace.catalog, outcome)
+        withheld = None if shown == outcome else Withheld(result=shown)
+        return await self._record(name, arguments, call, result=outcome, withheld=withheld)
 
-    async def look(self, name: str, arguments: str | Json) -> Json | Planned:
-        outcome = await self.stoppable(use_tool(self._context, name, arguments))
+    async def look(
+        self, name: str, arguments: str | Json, watch: Watch | None = None
+    ) -> Json | Planned:
+        with watch or Watch() as watch:
+            outcome = await self.stoppable(use_tool(self._context, name, arguments))
         if isinstance(outcome, Planned):
             try:
                 self._screens.require_saved(outcome.operation, outcome.plan)
             except Refusal:
                 self._context.workspace.store.discard(outcome.plan.effect.kept_files())
                 raise
+            return replace(outcome, restricted=watch.met_restricted)
         return outcome
 
     async def propose(
@@ -112,10 +124,11 @@ class Turn:
         follows: FollowUp | None = None,
     ) -> ToolResult:
         card = new_proposal(self._conversation.record.id, planned, from_model=from_model)
+        brief = card_brief(card.preview)
         result = ToolResult(
             call_id=call_id,
             name=planned.operation,
-            result=card_brief(card.preview),
+            result=without_values(brief) if planned.restricted else brief,
             proposal_id=card.id,
             follows=follows,
         )

@@ -11,10 +11,12 @@ from sqlmodel import Session, col
 from assistant.conversation import OpenConversation
 from assistant.entries import Said
 from assistant.frames import Message, Screen
+from core.apps.lookup import find_app
 from core.catalog.tables import Dataset, Pipeline, Run
 from core.names import MAX_NAME_LENGTH
 from core.pipelines.lookup import require_pipeline, working_definition
-from core.runs.operations import RunDetails
+from core.runs.operations import RunDetails, find_run
+from core.restricted.withholding import told_error
 from prompts import as_json, render
 
 _LISTED, _COLUMNS_LISTED = 20, 12
@@ -45,7 +47,7 @@ class _Listing:
 
 _PIPELINES = _Listing(Pipeline, "produces", "enabled")
 _DATASETS = _Listing(
-    Dataset, "columns", "partition_by", "rows", "description", "column_descriptions"
+    Dataset, "columns", "partition_by", "rows", "description", "column_descriptions", "restricted"
 )
 
 
@@ -80,6 +82,7 @@ def with_picture(conversation: OpenConversation, message: Message, session: Sess
         opened = [
             *(f"dataset {each.name}" for each in shown if each.name == screen.dataset),
             *(f"pipeline {each.name}" for each in chosen if each.name == screen.pipeline),
+            *([f"app {screen.app}"] if screen.app and find_app(session, screen.app) else []),
             *([f"run {run.id}"] if run else []),
         ]
         viewing = render("viewing", opened=opened, unsaved=list(map(_quoted, screen.unsaved)))
@@ -99,16 +102,20 @@ def _possible_names(text: str) -> list[str]:
 
 
 def _run(session: Session, run_id: int | None) -> RunDetails | None:
-    run = session.get(Run, run_id) if run_id else None
-    return RunDetails.of(run, session.get_one(Pipeline, run.pipeline_id).name) if run else None
+    run = find_run(session, run_id) if run_id else None
+    if run and run.error:
+        return run.model_copy(update={"error": told_error(session, run.owner, run.error)})
+    return run
 
 
 def _dataset_line(dataset: Row[Any], columns: int) -> str:
     shown = [f"{_quoted(each['name'])} {_cut(each['type'])}" for each in dataset.columns[:columns]]
     if len(dataset.columns) > columns:
         shown.append(f"{len(dataset.columns) - columns} more")
+    mark = ", restricted" if dataset.restricted else ""
     partitions = ", ".join(map(_quoted, dataset.partition_by))
-    return f"{dataset.name}({', '.join(shown)}){partitions and f' partitioned by {partitions}'}"
+    partitions = partitions and f" partitioned by {partitions}"
+    return f"{dataset.name}({', '.join(shown)}){partitions}{mark}"
 
 
 def _pipeline_line(pipeline: Row[Any]) -> str:

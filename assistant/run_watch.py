@@ -3,7 +3,9 @@
 import asyncio
 from collections.abc import Callable, Container
 
-from assistant.entries import RunOutcome
+from assistant.entries import RunOutcome, Withheld
+from core.errors import Problem
+from core.restricted.withholding import told_error
 from core.catalog.tables import Proposal
 from core.runs.operations import RunDetails, await_run
 from core.workspace import Workspace
@@ -12,24 +14,36 @@ from core.workspace import Workspace
 class RunWatch:
     def __init__(self, workspace: Workspace, on_end: Callable[[], None]) -> None:
         self._workspace, self._on_end = workspace, on_end
-        self.cards: dict[asyncio.Task[RunDetails], str] = {}  # of the runs not yet reported
+        self.cards: dict[asyncio.Task[RunOutcome], str] = {}  # of the runs not yet reported
 
     def watch(self, card: Proposal, reported: Container[int] = ()) -> None:
         result = card.result or {}
         for run_id in result.get("run_ids") or [result.get("run_id")]:
             if run_id and run_id not in reported:
-                watcher = asyncio.create_task(await_run(self._workspace, run_id, None))
+                watcher = asyncio.create_task(self._outcome(card.id, run_id))
                 watcher.add_done_callback(self._ended)
                 self.cards[watcher] = card.id
 
     def take_outcomes(self) -> list[RunOutcome]:
         ended = [watcher for watcher in self.cards if watcher.done()]
-        return [RunOutcome(proposal_id=self.cards.pop(each), run=each.result()) for each in ended]
+        for watcher in ended:
+            del self.cards[watcher]
+        return [watcher.result() for watcher in ended]
 
     def close(self) -> None:
         while self.cards:
             self.cards.popitem()[0].cancel()
 
-    def _ended(self, watcher: asyncio.Task[RunDetails]) -> None:
+    async def _outcome(self, proposal_id: str, run_id: int) -> RunOutcome:
+        run = await await_run(self._workspace, run_id, None)
+        told = await asyncio.to_thread(self._told_error, run) if run.error else None
+        withheld = None if told == run.error else Withheld(error=told)
+        return RunOutcome(proposal_id=proposal_id, run=run, withheld=withheld)
+
+    def _told_error(self, run: RunDetails) -> Problem | None:
+        with self._workspace.catalog.read() as session:
+            return told_error(session, run.owner, run.error) if run.error else None
+
+    def _ended(self, watcher: asyncio.Task[RunOutcome]) -> None:
         if watcher in self.cards:
             self._on_end()

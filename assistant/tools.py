@@ -28,6 +28,7 @@ class Planned:
     operation: str
     arguments: Json
     plan: Plan[Any]
+    restricted: bool = False
 
 
 def direct(name: str, arguments: str | Json) -> tuple[str, str | Json]:

@@ -15,7 +15,7 @@ from core.errors import Forbidden, InvalidArguments, Refusal
 from core.events import Topic
 from core.operations.basis import check_basis
 from core.operations.plan import Plan
-from core.restricted.withholding import watching
+from core.restricted.withholding import Watch
 from core.sql.sandbox import in_thread
 from core.undo.standing import Reversal, standing
 from core.workspace import Workspace
@@ -96,12 +96,12 @@ class Operation:
     async def perform(self, context: Context, arguments: BaseModel) -> BaseModel:
         if context.caller.door == Door.PERSON:
             return await self._perform(context, arguments)
-        with watching() as watch:
+        with Watch() as watch:
             try:
                 result = (await self._perform(context, arguments)).model_dump(mode="json")
             except Refusal as refusal:
                 raise watch.refusal(refusal) from None
-        return _Told(await asyncio.to_thread(watch.result, context.workspace.catalog, result))
+        return _Told(await watch.result(context.workspace.catalog, result))
 
     async def _perform(self, context: Context, arguments: BaseModel) -> BaseModel:
         result: BaseModel = await self.look(context, arguments)

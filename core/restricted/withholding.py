@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any
+import asyncio
+from typing import Any, Self
+from sqlmodel import Session
 
 from sqlalchemy import event
 
@@ -39,6 +41,7 @@ _SAFE = {
     *("downstream", "upstream", "source", "destination", "is_app", "untraced", "app", "outputs"),
     *("breaks", "checks_passed", "destructive", "undoable", "data_restored", "proposal_id"),
     *("warnings", "error", "reason", "label", "alternatives", "last_run_state"),
+    *("difference", "before", "after"),
 }
 # The messages of these hold only names and types. Any other may quote a row.
 _SAFE_CODES = (
@@ -51,20 +54,31 @@ _SAFE_CODES = (
 _SAFE_UNTIL_ROWS_ARE_READ = ("INVALID_SQL", "SQL_NOT_ALLOWED")
 
 
-@dataclass
 class Watch:
-    met_restricted: bool = False
+    """Notes whether the work inside its `with` block looks up a restricted dataset."""
 
-    def result(self, catalog: Catalog, result: Json) -> Json:
+    met_restricted = False
+
+    def __enter__(self) -> Self:
+        self._token = _watch.set(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _watch.reset(self._token)
+
+    async def result(self, catalog: Catalog, result: Json) -> Json:
         """Runs and alerts are judged one by one, by the pipeline or dataset that they name."""
         if self.met_restricted:
             return without_values(result)
         if not result.keys() & {"runs", "alerts", "pipeline"}:
             return result
-        with catalog.read() as session:
-            names = restricted_names(session)
-        judged: Json = _where_named(result, names) if names else result
-        return judged
+
+        def judge() -> Any:
+            with catalog.read() as session:
+                names = restricted_names(session)
+            return _where_named(result, names) if names else result
+
+        return await asyncio.to_thread(judge)
 
     def refusal(self, refusal: Refusal) -> Refusal:
         is_safe = refusal.code().endswith(_SAFE_CODES) or (
@@ -78,19 +92,15 @@ class Watch:
 _watch: ContextVar[Watch | None] = ContextVar("watch", default=None)
 
 
-@contextmanager
-def watching() -> Iterator[Watch]:
-    token = _watch.set(watch := Watch())
-    try:
-        yield watch
-    finally:
-        _watch.reset(token)
-
-
 @event.listens_for(Dataset, "load")
 def _notice(dataset: Dataset, _context: object) -> None:
     if dataset.restricted and (watch := _watch.get()):
         watch.met_restricted = True
+
+
+def told_error(session: Session, owner: str, error: Problem) -> Problem:
+    """The error of a pipeline's or an app's run, as a model may read it."""
+    return Problem(**_safe_part(error.model_dump())) if owner in restricted_names(session) else error
 
 
 def without_values(result: Json) -> Json:

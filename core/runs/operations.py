@@ -69,8 +69,17 @@ class RunDetails(BaseModel):
         return cls.model_validate({**vars(run), **owner, "run_context": context})
 
     @property
+    def owner(self) -> str:
+        return self.pipeline or self.app or ""
+
+    @property
     def at_rest(self) -> bool:
         return self.state.ended or self.state == RunState.PAUSED
+
+
+def find_run(session: Session, run_id: int) -> RunDetails | None:
+    found = session.exec(_BY_ID, params={"run": run_id}).first()
+    return RunDetails.of(*found) if found else None
 
 
 def _require_run(session: Session, run_id: int) -> tuple[Run, str]:

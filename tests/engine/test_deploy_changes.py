@@ -198,3 +198,31 @@ def test_totals_cover_the_rows_that_a_predicate_replaces(engine):
     values = {"run": {"dt": "2026-10-02"}}
     card = Card(engine, "deploy_changes", pipelines=[day(2)], initial_run_context=values)
     assert [each["percent"] for each in card.preview["difference"]["totals"]] == [100]
+
+
+MISTAKES = {
+    "JOIN_MULTIPLIES_ROWS": "SELECT a.* FROM orders a JOIN orders b USING (dt)",
+    "EMPTY_RESULT": "FROM orders WHERE false",
+    "ALL_NULL_COLUMN": "SELECT * REPLACE (NULL::BIGINT AS id) FROM orders",
+    "MOST_ROWS_REMOVED": "FROM orders WHERE id = 1",
+    None: "SELECT * REPLACE (if(id = 4, id, NULL) AS id) FROM orders ORDER BY dt",
+}
+
+
+@pytest.mark.parametrize("code", MISTAKES)
+def test_a_preview_warns_as_the_card_does(engine, code):
+    engine.call("deploy_changes", pipelines=[pipeline("copy", "FROM orders")])
+    draft = pipeline("copy", MISTAKES[code])
+    card = Card(engine, "deploy_changes", pipelines=[draft])
+    assert card.warnings[:1] == ([code] if code else [])
+    for limit in (1, 1000):
+        assert engine.call("preview_pipeline", **draft, limit=limit)["warnings"] == card.preview["warnings"]  # fmt: skip
+
+
+def test_a_join_that_starts_to_multiply_while_the_card_waits_writes_nothing(engine):
+    engine.upload("days", "dt,label\n2026-10-01,a\n2026-10-02,b\n2026-10-03,c\n")
+    joined = pipeline("joined", "FROM orders JOIN days USING (dt)", ["orders", "days"])
+    card = Card(engine, "deploy_changes", pipelines=[joined])
+    engine.upload("days", "dt,label\n2026-10-01,again\n", mode="append")
+    [run_id] = card.confirm()["run_ids"]
+    assert (card.warnings, engine.wait(run_id)["error"]["code"]) == ([], "UNREVIEWED_RESULT")
