@@ -95,7 +95,9 @@ class Turn:
         except Refusal as refusal:
             told = watch.refusal(refusal)
             withheld = None if told is refusal else Withheld(error=told.problem)
-            return await self._record(name, arguments, call, error=refusal.problem, withheld=withheld)
+            return await self._record(
+                name, arguments, call, error=refusal.problem, withheld=withheld
+            )
         if isinstance(outcome, Planned):
             return await self.propose(outcome, call is not None, call_id=call.id if call else None)
         shown = await watch.result(self._context.workspace.catalog, outcome)

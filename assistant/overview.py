@@ -12,11 +12,11 @@ from assistant.conversation import OpenConversation
 from assistant.entries import Said
 from assistant.frames import Message, Screen
 from core.apps.lookup import find_app
-from core.catalog.tables import Dataset, Pipeline, Run
+from core.catalog.tables import Dataset, Pipeline
 from core.names import MAX_NAME_LENGTH
 from core.pipelines.lookup import require_pipeline, working_definition
-from core.runs.operations import RunDetails, find_run
 from core.restricted.withholding import told_error
+from core.runs.operations import RunDetails, find_run
 from prompts import as_json, render
 
 _LISTED, _COLUMNS_LISTED = 20, 12

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Callable, Container
 
 from assistant.entries import RunOutcome, Withheld
+from core.catalog.tables import Proposal
 from core.errors import Problem
 from core.restricted.withholding import told_error
-from core.catalog.tables import Proposal
 from core.runs.operations import RunDetails, await_run
 from core.workspace import Workspace
 

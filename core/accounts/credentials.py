@@ -101,7 +101,8 @@ def identify(catalog: Catalog, token: str) -> Caller | None:
         return None
     credential, user = found
     name = f"key {credential.name}" if credential.name else user.name
-    return Caller(user.id, name, _DOORS[credential.kind])
+    through = "page" if credential.kind == CredentialKind.SESSION else "api"
+    return Caller(user.id, name, _DOORS[credential.kind], through)
 
 
 def new_token() -> str:

@@ -1,6 +1,5 @@
 """An operation is defined once. Routes, tools, commands and the reference derive from it."""
 
-import asyncio
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass

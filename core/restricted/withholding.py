@@ -4,15 +4,12 @@ Work is watched for any restricted dataset that it looks up. Its result then kee
 that are listed here as safe, so a new operation or field is withheld without anyone's care.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass
 import asyncio
+from contextvars import ContextVar
 from typing import Any, Self
-from sqlmodel import Session
 
 from sqlalchemy import event
+from sqlmodel import Session
 
 from core.catalog.database import Catalog
 from core.catalog.tables import Dataset
@@ -73,10 +70,10 @@ class Watch:
         if not result.keys() & {"runs", "alerts", "pipeline"}:
             return result
 
-        def judge() -> Any:
+        def judge() -> Json:
             with catalog.read() as session:
                 names = restricted_names(session)
-            return _where_named(result, names) if names else result
+            return dict(_where_named(result, names)) if names else result
 
         return await asyncio.to_thread(judge)
 
@@ -100,7 +97,9 @@ def _notice(dataset: Dataset, _context: object) -> None:
 
 def told_error(session: Session, owner: str, error: Problem) -> Problem:
     """The error of a pipeline's or an app's run, as a model may read it."""
-    return Problem(**_safe_part(error.model_dump())) if owner in restricted_names(session) else error
+    return (
+        Problem(**_safe_part(error.model_dump())) if owner in restricted_names(session) else error
+    )
 
 
 def without_values(result: Json) -> Json:

@@ -8,7 +8,9 @@ from tests.harness import HttpClient, Refused, pipeline, refused
 
 CANARIES = ("zebra", "98765", "1987-06-05")
 PEOPLE = "id,name,salary,born\n1,zebra,98765.00,1987-06-05\n1,zebra two,98765.00,1987-06-05\n"
-BY_DAY = pipeline("by_day", "SELECT name::INT AS n FROM people WHERE born = '{{ run.born }}' AND id > 1")
+BY_DAY = pipeline(
+    "by_day", "SELECT name::INT AS n FROM people WHERE born = '{{ run.born }}' AND id > 1"
+)
 CALLS = [
     ("query", {"sql": "FROM people"}),
     ("query", {"sql": "SUMMARIZE people"}),
@@ -21,7 +23,7 @@ CALLS = [
     ("get_dataset", {"name": "people"}),
     ("list_datasets", {}),
     ("profile_dataset", {"name": "people"}),
-    ("diff_versions", {"name": "people", "before": 1}),
+    ("diff_versions", {"name": "people", "from_version": 1}),
     ("list_versions", {"name": "people"}),
     ("get_lineage", {"name": "people"}),
     ("list_runs", {}),
@@ -71,7 +73,7 @@ def test_an_agents_key_gets_the_schema_and_no_values(shop):
             told = json.dumps(agent.call(name, **arguments))
         except Refused as refusal:
             told = str(refusal)
-            assert refusal.code not in ("INVALID_ARGUMENTS", "FORBIDDEN"), refusal
+        assert not told.startswith(("INVALID_ARGUMENTS", "FORBIDDEN"))
         assert leaked(told) == [], (name, arguments)
     shown = agent.call("query", sql="SELECT name FROM q")
     assert (shown["columns"], shown["rows"]) == ([{"name": "name", "type": "VARCHAR"}], [])
