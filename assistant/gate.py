@@ -131,6 +131,5 @@ class Gate:
                 "Another release of Sluicegate drew this card.", hint="Ask again."
             ) from error
         proposer = "assistant" if proposal.from_model else transaction.actor
-        result, entry = operation.apply(transaction, plan, Door.CHAT, proposer)
-        transaction.flush()
-        proposal.result, proposal.audit_id = result.model_dump(mode="json"), entry.id
+        result, proposal.audit_id = operation.apply(transaction, plan, Door.CHAT, proposer)
+        proposal.result = result.model_dump(mode="json")

@@ -5,13 +5,14 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import URL, Connection, PoolProxiedConnection, create_engine, event
 from sqlmodel import Session
 from sqlmodel.sql.expression import SelectOfScalar
 
@@ -54,8 +55,8 @@ class Catalog:
         self._writers = create_engine(url)
         for engine in (self._readers, self._writers):
             event.listen(engine, "connect", _configure)
-        event.listen(self._readers, "begin", lambda reader: _begin(reader, "DEFERRED"))
-        event.listen(self._writers, "begin", lambda writer: _begin(writer, "IMMEDIATE"))
+        self._readers.dialect.do_begin = partial(_begin, "DEFERRED")  # type: ignore[method-assign]
+        self._writers.dialect.do_begin = partial(_begin, "IMMEDIATE")  # type: ignore[method-assign]
         self._writer = self._writers.connect()
         try:
             with self._writer.begin():
@@ -118,5 +119,6 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
     )
 
 
-def _begin(connection: Connection, mode: str) -> None:
-    connection.exec_driver_sql(f"BEGIN {mode}")
+def _begin(mode: str, dbapi_connection: PoolProxiedConnection) -> None:
+    """In place of a `begin` listener, with which every statement would pay for events."""
+    dbapi_connection.cursor().execute(f"BEGIN {mode}")

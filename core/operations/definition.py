@@ -7,9 +7,10 @@ from enum import StrEnum
 from typing import Any, Self, get_type_hints
 
 from pydantic import BaseModel, RootModel, ValidationError
+from sqlmodel import col, insert
 
 from core.catalog.database import Transaction, writes_forbidden
-from core.catalog.tables import AuditEntry
+from core.catalog.tables import AuditEntry, now
 from core.errors import Forbidden, InvalidArguments, Refusal
 from core.events import Topic
 from core.operations.basis import check_basis
@@ -47,6 +48,7 @@ class Context:
 
 
 Function = Callable[[Context, Any], Any]
+_AUDIT = insert(AuditEntry).returning(col(AuditEntry.id))
 _Told = RootModel[dict[str, Any]]
 
 
@@ -122,24 +124,25 @@ class Change(Operation):
 
     def apply(
         self, transaction: Transaction, plan: Plan[Any], door: str, proposed_by: str | None = None
-    ) -> tuple[BaseModel, AuditEntry]:
+    ) -> tuple[BaseModel, int]:
+        """Gives the result, and the change's id in the audit log."""
         check_basis(transaction, plan.basis)
-        entry = AuditEntry(
-            actor=transaction.actor,
-            proposed_by=proposed_by,
-            door=door,
-            operation=self.name,
-            summary=plan.preview.summary,
-        )
+        entry: dict[str, Any] = {
+            "at": now(),
+            "actor": transaction.actor,
+            "proposed_by": proposed_by,
+            "door": door,
+            "operation": self.name,
+            "summary": plan.preview.summary,
+        }
         touched = plan.effect.touches()
-        before = touched and standing(transaction, touched, with_cursors=True)
+        before = standing(transaction, touched, with_cursors=True) if touched else None
         result: BaseModel = plan.effect.apply(transaction)
         if touched and before:
             reversal = Reversal(before=before, after=standing(transaction, touched))
-            entry.reversal = reversal.model_dump(exclude_defaults=True)
-        transaction.add(entry)
+            entry["reversal"] = reversal.model_dump(exclude_defaults=True)
         transaction.announce(Topic.WORKSPACE_CHANGED)
-        return result, entry
+        return result, transaction.connection().execute(_AUDIT, entry).scalar_one()
 
     async def _perform(self, context: Context, arguments: BaseModel) -> BaseModel:
         return await in_thread(self.plan_and_apply, context, arguments)

@@ -60,6 +60,12 @@ class Cancellation:
 _cancellation: ContextVar[Cancellation | None] = ContextVar("cancellation", default=None)
 
 
+def stop_if_cancelled() -> None:
+    """For long work in Python, which no interrupt reaches."""
+    if (cancellation := _cancellation.get()) and cancellation.requested.is_set():
+        raise errors.Cancelled
+
+
 async def in_thread(function: Callable[..., T], *arguments: object) -> T:
     """Runs off the event loop. Cancelling the wait also interrupts the function's queries."""
     cancellation = Cancellation()

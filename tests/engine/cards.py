@@ -24,8 +24,9 @@ class Card:
     def confirm(self):
         try:
             with self._engine.workspace.catalog.write("admin") as transaction:
-                result, entry = self._operation.apply(transaction, self._plan, "chat", "assistant")
+                result, self.change_id = self._operation.apply(
+                    transaction, self._plan, "chat", "assistant"
+                )
         except Refusal as refusal:
             raise Refused(refusal.problem) from refusal
-        self.change_id = entry.id
         return result.model_dump(mode="json")

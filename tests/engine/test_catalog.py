@@ -4,9 +4,11 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlmodel import SQLModel
+from sqlalchemy.exc import IntegrityError
+from sqlmodel import SQLModel, insert, select
 
 from core.catalog.database import NewerDataFolder
+from core.catalog.tables import User
 from core.engine import CatalogMissing, DataFolderInUse
 from tests.harness import ORDERS, Engine
 
@@ -49,3 +51,16 @@ def test_files_are_not_swept_for_want_of_a_catalog(tmp_path):
     with pytest.raises(CatalogMissing), Engine(tmp_path):
         pass
     assert len(engine.files()) == 1
+
+
+def test_a_read_sees_one_state_and_a_failed_write_leaves_none(engine):
+    catalog = engine.workspace.catalog
+    with catalog.read() as session:
+        assert len(session.exec(select(User)).all()) == 1
+        with catalog.write() as transaction:
+            transaction.add(User(name="second"))
+        assert len(session.exec(select(User)).all()) == 1
+    with pytest.raises(IntegrityError), catalog.write() as transaction:
+        transaction.connection().execute(insert(User), [{"name": "third"}, {"name": "second"}])
+    with catalog.read() as session:
+        assert len(session.exec(select(User)).all()) == 2

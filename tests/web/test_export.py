@@ -167,7 +167,7 @@ COLUMNS = {
     "amount": ("DECIMAL(18,2)", st.decimals(-(10**15), 10**15, places=2)),
     "ratio": (
         "DOUBLE",
-        st.floats(-1e12, 1e12).map(lambda value: float(f"{value:.12g}")),
+        st.floats().map(lambda value: float(f"{value:.12g}")),
     ),  # as typed
     "day": ("DATE", st.dates(date(1000, 1, 1))),
     "moment": ("TIMESTAMP", st.datetimes(datetime.fromisoformat("1000-01-01"))),

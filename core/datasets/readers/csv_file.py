@@ -13,8 +13,8 @@ from core.datasets.readers.dialect import find_dialect
 from core.datasets.readers.errors import MalformedCsv, UnreadableFile
 from core.datasets.readers.options import ReadOptions
 from core.datasets.readers.text_file import SET_ENCODING, TextFile
-from core.datasets.readers.work import stop_if_cancelled
 from core.errors import LimitExceeded
+from core.sql.sandbox import stop_if_cancelled
 
 _BATCH_CHARACTERS = 50_000
 _SMALL_BYTES = 500_000

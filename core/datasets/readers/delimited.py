@@ -13,6 +13,7 @@ from pathlib import Path
 import duckdb
 
 from core.datasets.readers.cells import MAX_ROW_CHARACTERS
+from core.datasets.readers.copies import copy_beside
 from core.datasets.readers.csv_file import CsvFile
 from core.datasets.readers.errors import UnreadableFile, ValueDoesNotFit
 from core.datasets.readers.footer import could_be_footer, total_label
@@ -21,7 +22,6 @@ from core.datasets.readers.reading import T, Writer
 from core.datasets.readers.table import Table
 from core.datasets.readers.table_profile import TableProfile, scan
 from core.datasets.readers.text_file import TextFile
-from core.datasets.readers.work import copy_beside
 from core.sql.columns import Column
 from core.sql.quoting import string
 from core.sql.sandbox import Connection

@@ -7,8 +7,8 @@ from typing import Any, TextIO
 
 from core.datasets.readers.errors import MalformedJson, shown
 from core.datasets.readers.json_values import Number, too_deep
-from core.datasets.readers.work import stop_if_cancelled
 from core.errors import LimitExceeded
+from core.sql.sandbox import stop_if_cancelled
 
 MAX_RECORD_CHARACTERS = 16_000_000
 _BLOCK_CHARACTERS = 500_000

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from core.datasets.readers.copies import copy_beside
 from core.datasets.readers.errors import UnreadableFile
-from core.datasets.readers.work import copy_beside, stop_if_cancelled
 from core.errors import LimitExceeded
+from core.sql.sandbox import stop_if_cancelled
 
 _BLOCK_BYTES = 1_000_000
 _TELLING_BYTES = 200_000_000  # enough to judge the rest by

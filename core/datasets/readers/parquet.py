@@ -16,10 +16,9 @@ from core.datasets.readers.parquet_file import ParquetFile
 from core.datasets.readers.reading import T, Writer
 from core.datasets.readers.shaped_copy import shaped_copy
 from core.datasets.readers.shapes import Setting, Shape
-from core.datasets.readers.work import stop_if_cancelled
 from core.sql.columns import Column, UnsupportedType, family, stored_column, with_leaves
 from core.sql.quoting import identifier
-from core.sql.sandbox import Connection
+from core.sql.sandbox import Connection, stop_if_cancelled
 
 _ZONED = "TIMESTAMP WITH TIME ZONE"
 _LOCAL_TIMES = ("DATE", "TIMESTAMP", "TIMESTAMP_NS", "TIMESTAMP_MS", "TIMESTAMP_S")

@@ -7,9 +7,9 @@ from itertools import repeat
 from pathlib import Path
 from typing import Any
 
+from core.datasets.readers.copies import copy_beside
 from core.datasets.readers.json_scanner import MAX_RECORD_CHARACTERS
 from core.datasets.readers.shapes import Shape
-from core.datasets.readers.work import copy_beside
 from core.sql.columns import with_leaves
 from core.sql.quoting import string
 from core.sql.sandbox import Connection

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from core.datasets.readers.cells import MAX_ROW_CHARACTERS, Row
 from core.datasets.readers.column_profile import ColumnProfile
+from core.datasets.readers.copies import copy_beside
 from core.datasets.readers.matching import MAX_COLUMNS, Matching, column_notes, fits
 from core.datasets.readers.numbers import Numbers
 from core.datasets.readers.options import ReadOptions
 from core.datasets.readers.reading import SPACE, SURPRISE
 from core.datasets.readers.table import Table
-from core.datasets.readers.work import copy_beside
 from core.sql.columns import Column
 from core.sql.quoting import identifier, string
 from core.sql.sandbox import Connection

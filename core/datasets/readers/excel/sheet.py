@@ -11,7 +11,7 @@ from core.datasets.readers.cells import Row
 from core.datasets.readers.excel.values import as_text, masked
 from core.datasets.readers.excel.xlsx_parts import Details
 from core.datasets.readers.matching import check_width
-from core.datasets.readers.work import stop_if_cancelled
+from core.sql.sandbox import stop_if_cancelled
 
 _BATCH_ROWS = 250
 

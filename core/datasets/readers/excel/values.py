@@ -34,7 +34,7 @@ def number_text(value: float) -> str:
         return text
     # Taking 100 from 100.1 leaves 0.0999999999999943, and a zero's residue has few binary digits.
     short = round(value, 4)
-    if abs(value - short) < _NOISE and (short or abs(value.as_integer_ratio()[0]) < 2**10):
+    if 0 < abs(value - short) < _NOISE and (short or abs(value.as_integer_ratio()[0]) < 2**10):
         return number_text(short)
     return repr(value)
 

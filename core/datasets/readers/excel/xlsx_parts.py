@@ -9,7 +9,7 @@ from datetime import date
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
-from core.datasets.readers.work import stop_if_cancelled
+from core.sql.sandbox import stop_if_cancelled
 
 WORKBOOK = "xl/workbook.xml"
 _BLOCK_BYTES = 2_000_000
