@@ -1,6 +1,7 @@
 """Ways for a test to drive the real product: in process, over HTTP, and through the chat socket."""
 
 import asyncio
+import io
 import json
 import threading
 import time
@@ -8,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 
 import httpx
 import pytest
+import xlsxwriter
 from websockets.sync.client import connect
 
 from assistant.service import OPERATIONS
@@ -60,6 +62,16 @@ def eventually(condition, seconds=20):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.005)
     return result
+
+
+def workbook(**sheets):
+    """An Excel file of sheets that are given as simple CSV text."""
+    with xlsxwriter.Workbook(file := io.BytesIO(), {"strings_to_numbers": True}) as book:
+        for name, text in sheets.items():
+            sheet = book.add_worksheet(name)
+            for at, line in enumerate(text.splitlines()):
+                sheet.write_row(at, 0, line.split(","))
+    return file.getvalue()
 
 
 def as_bytes(content):

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.harness import ORDERS
+from tests.harness import ORDERS, workbook
 
 
 def test_a_repeated_file_is_appended_only_on_request(server, screen):
@@ -36,4 +36,15 @@ def test_an_upsert_asks_for_its_keys(server, screen):
     screen.page.keyboard.press("Enter")
     expect(screen.chat).to_contain_text("1 row merged into orders")
     assert server.rows("SELECT count(*), sum(amount) FROM orders") == [[4, "13.75"]]
+    screen.forgive("400")
+
+
+def test_a_sheet_is_chosen_with_one_click(server, screen):
+    book = workbook(North="n\n1", South="n\n2\n3", Prices="sku\na")
+    file = {"name": "sales.xlsx", "mimeType": "application/octet-stream", "buffer": book}
+    screen.page.locator("input[type=file]").set_input_files(file)
+    expect(screen.button("Prices")).to_be_visible()
+    screen.button("South").last.click()
+    expect(screen.chat).to_contain_text("2 rows in sales")
+    assert server.rows("FROM sales") == [[2], [3]]
     screen.forgive("400")

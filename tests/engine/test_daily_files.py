@@ -1,3 +1,4 @@
+import gzip
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 from core.datasets import upload
 from core.datasets.loading import turns
 from core.datasets.loading.name_dates import dataset_name_for, dates_in
-from tests.harness import ORDERS, Engine, pipeline, refused
+from tests.harness import ORDERS, Engine, pipeline, refused, workbook
 
 HEADER = "id,dt,amount\n"
 
@@ -224,6 +225,27 @@ def test_what_settled_the_first_file_settles_later_ones(engine):
     assert saved(engine, "t")["date_order"] == "dmy"
     engine.upload("t", "x\n1\n", mode="replace")
     assert saved(engine, "t") == {}
+
+
+def test_later_workbooks_are_read_at_the_saved_sheet(engine):
+    def load(content, **fields):
+        return engine.send_file("t", "t_2026-10-03.xlsx", content, mode="append", **fields)
+
+    book = workbook(Returns="n\n1", Sales="n\n2")
+    load(book, sheet="Sales", date_from_name="day")
+    with refused("DUPLICATE_FILE"):
+        load(book)
+    load(book, sheet="Returns")
+    assert "`sheet` (Sales)" in load(workbook(Returns="n\n9", Sales="n\n3"))["notes"][-1]
+    with refused("INVALID_ARGUMENTS", "no sheet `Sales`"):
+        load(workbook(Returns="n\n9"))
+    load(gzip.compress(b'{"n": 4}\n'))
+    assert engine.rows("SELECT n FROM t WHERE day = '2026-10-03' ORDER BY n") == [
+        [1],
+        [2],
+        [3],
+        [4],
+    ]
 
 
 def test_a_rename_is_saved_only_when_asked_and_can_be_forgotten(shop):

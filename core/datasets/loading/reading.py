@@ -136,9 +136,13 @@ def _ways_to_read(saved: Options) -> Iterator[Options]:
 
 
 def _notes_on(saved: Options, tried: Options) -> list[str]:
-    spelling = [name for name in _SPELLING if name in saved]
-    if used := [f"`{name}` ({saved[name]})" for name in spelling if tried.get(name) == saved[name]]:
-        return [f"Read with the dataset's saved {', '.join(used)}."]
-    if spelling and spelling[0] not in tried:
-        return [f"Read without the dataset's saved {listed(spelling)}, which did not fit."]
-    return []
+    notes = []
+    if used := [
+        f"`{name}` ({saved[name]})"
+        for name in ("sheet", "records", *_SPELLING)
+        if name in saved and tried.get(name) == saved[name]
+    ]:
+        notes.append(f"Read with the dataset's saved {', '.join(used)}.")
+    if dropped := [name for name in _SPELLING if name in saved and name not in tried]:
+        notes.append(f"Read without the dataset's saved {listed(dropped)}, which did not fit.")
+    return notes

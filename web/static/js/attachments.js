@@ -28,8 +28,7 @@ class Attachment {
     this.form.onkeydown = (event) => {
       if (event.key !== "Enter" || !event.target.matches("input")) return;
       event.preventDefault();
-      const mode = event.target.name === "dataset_name" ? "create" : this.mode;
-      this.#part(`[value=${this.state === "loaded" ? "again" : mode}]`)?.click();
+      this.#submit(event.target.name === "dataset_name" ? "create" : this.mode);
     };
     // Replace and Append were offered for one dataset, and must not pass to another unasked.
     this.form.dataset_name.oninput = () => {
@@ -49,6 +48,10 @@ class Attachment {
 
   #part(selector) {
     return this.form.querySelector(selector);
+  }
+
+  #submit(mode) {
+    this.#part(`button[value=${this.state === "loaded" ? "again" : mode}]`)?.click();
   }
 
   #attempt(work) {
@@ -112,12 +115,18 @@ class Attachment {
     return !this.loaded || ["create", "replace", "overwrite"].includes(this.loaded.mode);
   }
 
-  /** The name of a reading option becomes a button that leads to its field. */
+  /** An option's name becomes a button that leads to its field, and a sheet's one that reads it. */
   #note(problem, tone) {
+    const [, sheets = ""] = (problem.hint ?? problem.message).split("Set `sheet` to ");
     return problemBox(problem, tone, (quoted) => {
-      const field = [...this.form.querySelectorAll(".options [name]")].find(({ name }) => name === quoted);
+      const isSheet = sheets.includes(`\`${quoted}\``);
+      const field = this.#part(`.options [name="${isSheet ? "sheet" : CSS.escape(quoted)}"]`);
       if (!field || !this.#canSetOptions) return element("code", "", quoted);
       const onclick = () => {
+        if (isSheet) {
+          field.value = quoted;
+          return this.#submit(this.mode);
+        }
         this.#showOptions(true);
         field.focus();
       };
