@@ -6,7 +6,7 @@ import pytest
 
 from core.sources.folders import arrival, watcher
 from core.sources.folders.tables import feeding
-from tests.harness import Engine, eventually, pipeline, refused
+from tests.harness import Engine, HttpClient, Served, eventually, pipeline, refused
 from tests.test_crashes import serving
 
 
@@ -215,6 +215,22 @@ def test_a_processor_that_could_not_work_is_refused(inbox):
             inbox.watch(**fields)
     with refused("FILE_PROCESSOR_NOT_FOUND"):
         inbox.details()
+
+
+def test_a_bad_files_values_are_as_restricted_as_its_dataset(tmp_path):
+    (folder := tmp_path / "inbox").mkdir()
+    with Served(tmp_path / "data", allowed_folders=str(folder)) as server:
+        server.upload("t", "n\n0\n")
+        server.call("set_dataset_restricted", name="t", restricted=True)
+        inbox = Inbox(server, folder)
+        inbox.put("a.csv", "n\nprivate\n")
+        inbox.watch()
+        assert "private" in str(eventually(inbox.alerts))
+        agent = HttpClient(server.url, server.call("create_key", name="k", scope="read")["key"])
+        [told] = agent.call("list_alerts")["alerts"]
+        assert "private" not in str(told)
+        server.call("delete_file_processor", name="feed")
+        assert inbox.alerts() == []
 
 
 def test_each_file_loads_once_across_kills(tmp_path, monkeypatch):

@@ -8,7 +8,6 @@ from functools import partial
 
 from sqlmodel import col, select
 
-from core.alerts.log import AlertKind, close_alert, raise_alert
 from core.catalog.database import Transaction
 from core.catalog.tables import now
 from core.datasets.loading.duplicates import DuplicateFile, rows_held
@@ -20,6 +19,7 @@ from core.datasets.lookup import find_dataset
 from core.datasets.upload import ReceivedFile, Upload, plan_load
 from core.errors import InternalError, Refusal, counted
 from core.operations.basis import check_basis
+from core.sources.folders.alerts import report
 from core.sources.folders.listing import Listed, StillChanging, copy_file
 from core.sources.folders.tables import FileProcessor, FileState, ProcessedFile
 from core.sql.errors import Cancelled, StorageUnavailable
@@ -123,12 +123,9 @@ class Arrival:
             )
 
     def _set_aside(self, refusal: Refusal) -> None:
-        name, problem = self.processor.name, refusal.problem
         with suppress(Cancelled), self._recording(FileState.SET_ASIDE) as (transaction, record):
-            record.error, record.at = problem.model_dump(), now()
-            headline = f"File processor {name} set a file aside: {problem.code}."
-            detail = f"`{self.file.name}`: {problem}"
-            raise_alert(transaction, AlertKind.BAD_FILE, name, self.file.name, headline, detail)
+            record.error, record.at = refusal.problem.model_dump(), now()
+            report(transaction, self.processor, self.file.name, refusal.problem)
 
     @contextmanager
     def _recording(self, state: FileState) -> Iterator[tuple[Transaction, ProcessedFile]]:
@@ -143,5 +140,5 @@ class Arrival:
             record.stamp, record.state = self.file.stamp, state
             record.error, record.allow_duplicate = None, False
             transaction.add(record)
-            close_alert(transaction, AlertKind.BAD_FILE, name, self.file.name)
+            report(transaction, processor, self.file.name, None)
             yield transaction, record

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 from sqlmodel import select
+from sqlmodel.sql.expression import SelectOfScalar
 
-from core.alerts.log import AlertKind, close_alert
 from core.catalog.database import Transaction
 from core.datasets.loading.modes import check_mode
 from core.datasets.loading.options import LoadOptions, Mode
@@ -16,6 +16,7 @@ from core.names import Name, Named
 from core.operations.definition import Context, change
 from core.operations.plan import Done, Effect, Plan, Preview
 from core.pipelines.graph import require_writable
+from core.sources.folders.alerts import FOLDER, report
 from core.sources.folders.listing import list_files
 from core.sources.folders.lookup import find_processor, require_processor
 from core.sources.folders.tables import FileProcessor, FileState, ProcessedFile
@@ -101,8 +102,11 @@ class DeleteProcessor(Effect, frozen=True):
     name: str
 
     def apply(self, transaction: Transaction) -> Done:
-        transaction.delete(require_processor(transaction, self.name))
-        close_alert(transaction, AlertKind.BAD_FILE, self.name)
+        processor = require_processor(transaction, self.name)
+        failed = [record.name for record in transaction.exec(_not_loaded(processor))]
+        for name in (FOLDER, *failed):
+            report(transaction, processor, name, None)
+        transaction.delete(processor)
         return Done()
 
 
@@ -131,9 +135,7 @@ class RetryFiles(Effect, frozen=True):
 
     def apply(self, transaction: Transaction) -> Retried:
         processor, retried = require_processor(transaction, self.wanted.name), Retried()
-        aside = select(ProcessedFile).where(
-            ProcessedFile.processor_id == processor.id, ProcessedFile.state != FileState.LOADED
-        )
+        aside = _not_loaded(processor)
         if self.wanted.file_name is not None:
             aside = aside.where(ProcessedFile.name == self.wanted.file_name)
         records = transaction.exec(aside).all()
@@ -151,10 +153,16 @@ class RetryFiles(Effect, frozen=True):
         return retried
 
 
+def _not_loaded(processor: FileProcessor) -> SelectOfScalar[ProcessedFile]:
+    return select(ProcessedFile).where(
+        ProcessedFile.processor_id == processor.id, ProcessedFile.state != FileState.LOADED
+    )
+
+
 def _forget_failure(
     transaction: Transaction, processor: FileProcessor, record: ProcessedFile
 ) -> None:
-    close_alert(transaction, AlertKind.BAD_FILE, processor.name, record.name)
+    report(transaction, processor, record.name, None)
     if record.digest:
         record.state, record.error, record.stamp = FileState.LOADED, None, ""
     else:

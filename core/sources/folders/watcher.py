@@ -7,11 +7,11 @@ from datetime import datetime, timedelta
 
 from sqlmodel import Session, col, select
 
-from core.alerts.log import AlertKind, close_alert, raise_alert
 from core.catalog.tables import now
 from core.datasets.lookup import find_dataset
 from core.errors import Problem, Refusal
 from core.events import Topic
+from core.sources.folders.alerts import FOLDER, report
 from core.sources.folders.arrival import Arrival
 from core.sources.folders.listing import Listed, list_files
 from core.sources.folders.tables import FileProcessor, FileState, ProcessedFile
@@ -91,14 +91,11 @@ class _Watcher:
 
     def _report(self, processor: FileProcessor, problem: Problem | None) -> None:
         """One alert when the folder is lost, which closes when it is back."""
-        name, stored = processor.name, problem.model_dump() if problem else None
+        stored = problem.model_dump() if problem else None
         if stored == processor.problem:
             return
         with self._workspace.catalog.write() as transaction:
             if current := transaction.get(FileProcessor, processor.id):
                 current.problem = stored
-                close_alert(transaction, AlertKind.BAD_FILE, name, "")
-                if problem:
-                    headline = f"File processor {name} cannot read its folder: {problem.code}."
-                    raise_alert(transaction, AlertKind.BAD_FILE, name, "", headline, str(problem))
+                report(transaction, processor, FOLDER, problem)
                 transaction.announce(Topic.WORKSPACE_CHANGED)
