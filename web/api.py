@@ -13,7 +13,7 @@ from core.datasets.store import Store
 from core.errors import LimitExceeded
 from core.operations.definition import Context, Operation
 from core.operations.registry import find_operation
-from core.sql.errors import Cancelled
+from web.hang_up import unless_hung_up
 from web.upload_form import receive_form
 
 MAX_JSON_BYTES = 10 * 10**6
@@ -54,17 +54,9 @@ def _draft(store: Store) -> Iterator[Path]:
 async def _perform(
     request: Request, operation: Operation, arguments: bytes | dict[str, Any]
 ) -> Response:
-    """A client that hangs up takes its query with it, so that it holds no slot."""
-    work = asyncio.create_task(operation.perform(context_of(request), operation.parse(arguments)))
-    hang_up = asyncio.ensure_future(request.receive())
-    try:
-        await asyncio.wait([work, hang_up], return_when=asyncio.FIRST_COMPLETED)
-        if not work.done():
-            raise Cancelled
-        return Response(work.result().model_dump_json(), media_type="application/json")
-    finally:
-        work.cancel()
-        hang_up.cancel()
+    work = operation.perform(context_of(request), operation.parse(arguments))
+    result = await unless_hung_up(request, work)
+    return Response(result.model_dump_json(), media_type="application/json")
 
 
 async def _body(request: Request, limit: int) -> AsyncGenerator[bytes]:

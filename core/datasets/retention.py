@@ -22,6 +22,7 @@ from core.catalog.tables import (
 )
 from core.datasets.history import stored_layout
 from core.datasets.ledger import written_between
+from core.datasets.loading.tables import LoadedContent
 from core.datasets.trash import RESTORABLE
 from core.events import Topic
 from core.pipelines.cursors import VOID
@@ -126,7 +127,7 @@ class Retention:
         return self._unlist(dataset, col(DatasetFile.removed_in) <= oldest)
 
     def _purge(self, dataset: Dataset) -> set[str]:
-        for table in (DatasetVersion, Cursor):
+        for table in (DatasetVersion, Cursor, LoadedContent):
             self._transaction.exec(delete(table).where(col(table.dataset_id) == dataset.id))
         dataset.oldest_version = max(dataset.version, 1) + 1
         self._transaction.announce(Topic.WORKSPACE_CHANGED)

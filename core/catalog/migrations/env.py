@@ -5,6 +5,7 @@ from typing import Any, Literal
 from alembic import context
 from sqlalchemy import Enum, TypeDecorator
 
+import core.datasets.loading.tables
 import core.sources.folders.tables
 import core.sources.webhooks.tables  # noqa: F401
 from core.catalog.tables import Dataset
