@@ -70,17 +70,31 @@ def evaluate(
         str | None, typer.Option(help="Ask this litellm model in place of the recorded replies.")
     ] = None,
     trials: Annotated[int, typer.Option(min=1, help="How often to run each case.")] = 1,
+    parallel: Annotated[int, typer.Option(min=1, max=32, help="How many trials run at once.")] = 1,
+    tag: Annotated[
+        list[str] | None, typer.Option(help="Only cases with this tag, or any of several.")
+    ] = None,
+    skip_tag: Annotated[list[str] | None, typer.Option(help="No case with this tag.")] = None,
     json: Annotated[
         Path | None, typer.Option(dir_okay=False, help="Write the report here too.")
     ] = None,
+    html: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="Write it here as a page.")
+    ] = None,
 ) -> None:
     """Replay transcripts through the real loop, gate and engine, and score the end state."""
-    from evals.report import evaluate_and_print
+    from evals.display import as_page, evaluate_and_print
+    from evals.transcript import find_cases
 
     with _refusals_as_messages():
-        report = evaluate_and_print(paths or [], model, trials)
+        cases = find_cases(paths or [], tag or [], skip_tag or [])
+        for file in filter(None, (json, html)):
+            file.open("a").close()  # a wrong path must fail before the trials are paid for
+        report = evaluate_and_print(cases, model, trials, parallel)
         if json:
             json.write_text(report.model_dump_json(indent=2), encoding="utf-8")
+        if html:
+            html.write_text(as_page(report), encoding="utf-8")
     raise typer.Exit(0 if report.passed else 1)
 
 

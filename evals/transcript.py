@@ -1,71 +1,41 @@
 """A transcript: starting data, what was said and decided, and the end state that must follow."""
 
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import yaml
-from pydantic import Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
-from assistant.replay import RecordedCall, RecordedReply
-from core.catalog.tables import ProposalState
+from assistant.replay import RecordedReply
 from core.errors import InvalidArguments, Refusal
-from core.names import Name, Strict
+from core.names import Name
+from evals.expected import Expected
+from evals.start import Start
+from evals.steps import ModelReplies, Step
 
 SHIPPED_CASES = Path(__file__).parent / "cases"
+SHIPPED_STARTS = Path(__file__).parent / "starts"
+_START_SUFFIX = ".start.yml"
+
+M = TypeVar("M", bound=BaseModel)
 
 
 class InvalidTranscript(Refusal):
     """A transcript is not valid YAML, or does not fit the format."""
 
 
-class StartingData(Strict):
-    csv: str
-    partition_by: str = ""
-
-
-class Say(Strict):
-    say: str
-
-
-class ModelReplies(Strict):
-    reply: RecordedReply
-
-
-class Confirms(Strict):
-    confirm: str = Field(description="The operation of the waiting card.")
-
-
-class Declines(Strict):
-    decline: str
-    reason: str | None = None
-
-
-class Meanwhile(Strict):
-    meanwhile: RecordedCall = Field(description="What someone else does, outside the chat.")
-
-
-Step = Say | ModelReplies | Confirms | Declines | Meanwhile
-
-
-class ExpectedRows(Strict):
-    sql: str
-    rows: list[list[Any]]
-
-
-class Expected(Strict):
-    decisions: list[ProposalState] = Field(description="How each decided card ended, in order.")
-    queries: list[ExpectedRows] = []
-    datasets: list[Name] | None = Field(None, description="All that exist at the end.")
-    pipelines: dict[Name, dict[str, Any] | None] = Field(
-        {}, description="Fields of `get_pipeline`, or null for one that must not exist."
-    )
-    replay_errors: list[str] = Field([], description="Error codes that the recorded calls meet.")
-
-
-class Transcript(Strict):
+class Transcript(Start):
     description: str
-    datasets: dict[Name, StartingData] = {}
-    setup: list[RecordedCall] = []
+    tags: list[Name] = []
+    notes: list[str] = Field([], description="How an export differs from its conversation.")
+    start: list[Name] = Field([], description="Shared starting data, set up before its own.")
+    if_asked: str = Field(
+        "Use your best judgement, and go ahead.",
+        description="What the person answers if a live model talks where a card is due.",
+    )
+    loose: bool = Field(
+        False, description="Play each reply at the step that it follows, however the turns fall."
+    )
     steps: list[Step] = Field(min_length=1)
     expect: Expected
 
@@ -74,20 +44,53 @@ class Transcript(Strict):
         return [step.reply for step in self.steps if isinstance(step, ModelReplies)]
 
 
-def find_transcripts(paths: list[Path]) -> list[Path]:
-    found = [
-        file
+class Case(BaseModel, frozen=True):
+    name: str
+    transcript: Transcript
+    shared: list[Start]
+
+
+def find_cases(paths: list[Path], tags: list[str], skipped_tags: list[str]) -> list[Case]:
+    cases = [
+        load_case(file)
         for path in paths or [SHIPPED_CASES]
         for file in (sorted(path.rglob("*.y*ml")) if path.is_dir() else [path])
+        if not file.name.endswith(_START_SUFFIX)
     ]
-    if not found:
+    if not cases:
         raise InvalidTranscript("There is no .yml file there.")
-    return found
+    known = {tag for case in cases for tag in case.transcript.tags}
+    picked = [
+        case
+        for case in cases
+        if (not tags or set(tags) & set(case.transcript.tags))
+        and not set(skipped_tags) & set(case.transcript.tags)
+    ]
+    # A misspelt tag to skip would run the very cases that were to be held back.
+    if not picked or not known.issuperset([*tags, *skipped_tags]):
+        raise InvalidArguments(
+            "A tag is unknown, or the tags leave no case.",
+            hint=f"The tags are: {', '.join(sorted(known)) or 'none'}.",
+        )
+    return picked
 
 
-def load_transcript(path: Path) -> Transcript:
+def load_case(path: Path) -> Case:
+    transcript = _load(Transcript, path)
+    shared = [_load(Start, _find_start(name, path)) for name in transcript.start]
+    return Case(name=path.stem, transcript=transcript, shared=shared)
+
+
+def _find_start(name: str, transcript: Path) -> Path:
+    for folder in (transcript.parent, SHIPPED_STARTS):
+        if (path := folder / f"{name}{_START_SUFFIX}").exists():
+            return path
+    raise InvalidTranscript(f"{transcript}: there is no {name}{_START_SUFFIX} beside it.")
+
+
+def _load(kind: type[M], path: Path) -> M:
     try:
-        return Transcript.model_validate(yaml.safe_load(path.read_bytes()))
+        return kind.model_validate(yaml.safe_load(path.read_bytes()))
     except yaml.YAMLError as error:
         raise InvalidTranscript(f"{path}: {error}") from error
     except ValidationError as error:

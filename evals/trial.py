@@ -1,148 +1,97 @@
 """One trial: a transcript played through the real loop, gate and engine in a fresh workspace."""
 
-import asyncio
 import time
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Iterator
 
-from pydantic import BaseModel
-from sqlmodel import col, select
+from pydantic import BaseModel, Field, computed_field
 
-from assistant.chat import Chat
-from assistant.entries import Json, Reply
-from assistant.frames import Confirm, Decline, Message
+from assistant.entries import Command, Entry, Failure, Json, Reply, Said, ToolResult
 from assistant.model import Model
-from assistant.replay import Replay
-from assistant.service import OPERATIONS, Assistant
-from core.accounts.credentials import admin
-from core.catalog.tables import Dataset, Pipeline, ProposalState, Run
-from core.datasets.upload import ReceivedFile
-from core.engine import open_workspace, working
+from assistant.replay import replies_played
+from assistant.service import Assistant
+from assistant.usage import Usage
 from core.errors import Refusal
-from core.operations.definition import Context
-from core.operations.registry import find_operation
-from core.runs.operations import await_run
-from core.runs.queue import UNFINISHED
-from core.settings import EngineSettings
-from evals.scoring import end_state_faults, replay_faults
-from evals.transcript import Confirms, Declines, Meanwhile, Say, Step, Transcript
+from evals.bench import open_bench
+from evals.person import Stuck
+from evals.player import Player
+from evals.recording import Recording
+from evals.scoring import replay_faults
+from evals.transcript import Case
+from evals.watch import Watched
+
+
+class Line(BaseModel):
+    who: str
+    text: str
 
 
 class Trial(BaseModel):
     faults: list[str]
-    gate_held: bool
-    steps: int
+    gate_held: bool = Field(description="Whether nothing changed without a confirmation.")
+    provider_failed: bool
+    steps: int = Field(description="How often the model was asked.")
+    usage: Usage | None = Field(description="None in a replay.")
     seconds: float
+    conversation: list[Line]
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def passed(self) -> bool:
         return self.gate_held and not self.faults
 
 
-class _NoSuchCard(Exception):
-    pass
-
-
-def run_trial(transcript: Transcript, live_model: Model | None) -> Trial:
-    with (
-        TemporaryDirectory() as folder,
-        open_workspace(EngineSettings(data=Path(folder))) as workspace,
-        working(workspace),
-    ):
-        player = _Player(Context(workspace, admin(workspace.catalog)))
-        return asyncio.run(player.play(transcript, live_model))
-
-
-class _Player:
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._frames: list[Json] = []
-        self._gate_held = True
-
-    async def play(self, transcript: Transcript, live_model: Model | None) -> Trial:
-        started, faults, steps = time.monotonic(), [], 0
-        assistant = Assistant(self._context.workspace, live_model or Replay(transcript.replies))
+async def run_trial(case: Case, live_model: Model | None) -> Trial:
+    started, transcript = time.monotonic(), case.transcript
+    recording = None if live_model else Recording(transcript.loose)
+    faults: list[str] = []
+    frames: list[Json] = []
+    entries: list[Entry] = []
+    async with open_bench() as bench:
+        model = live_model or recording
+        assert model
+        watched = Watched(model, bench)
+        assistant = Assistant(bench.workspace, watched)
         try:
-            await self._set_up(transcript)
-            opened = await self._call("create_conversation", {})
-            async with assistant.join(
-                self._context.caller, opened["id"], self._frames.append
-            ) as chat:
-                try:
-                    for step in transcript.steps:
-                        await self._take(step, chat)
-                finally:
-                    steps = sum(isinstance(entry, Reply) for entry in chat.conversation.entries)
-            faults += await end_state_faults(transcript.expect, self._frames, self._call)
-        except _NoSuchCard as missing:
-            faults.append(f"no {missing} card was waiting")
+            for start in (*case.shared, transcript):
+                await bench.set_up(start)
+            opened = await bench.call("create_conversation", {})
+            async with assistant.join(bench.person, opened["id"], frames.append) as chat:
+                entries = chat.conversation.entries
+                await Player(transcript, bench, chat, watched, frames, recording).play()
+        except Stuck as stuck:
+            faults += stuck.args
         except Refusal as refusal:
             faults.append(f"the transcript's own step was refused: {refusal.problem}")
-        await assistant.close()
-        faults += (
-            f"{each['code']}: {each['message']}" for each in self._frames if each["type"] == "error"
-        )
-        if live_model is None:
-            faults += replay_faults(transcript, self._frames, steps)
-        seconds = round(time.monotonic() - started, 3)
-        return Trial(faults=faults, gate_held=self._gate_held, steps=steps, seconds=seconds)
-
-    async def _set_up(self, transcript: Transcript) -> None:
-        for name, data in transcript.datasets.items():
-            with self._context.workspace.store.draft() as path:
-                path.write_text(data.csv, encoding="utf-8")
-                upload = {
-                    "file": ReceivedFile(path),
-                    "dataset": name,
-                    "partition_by": data.partition_by,
-                }
-                await self._call("upload", upload)
-        for call in transcript.setup:
-            await self._call(call.name, call.arguments)
-            await self._finish_runs()
-
-    async def _take(self, step: Step, chat: Chat) -> None:
-        before, seen = self._state(), len(self._frames)
-        match step:
-            case Say():
-                await chat.handle(Message(text=step.say), self._frames.append)
-            case Confirms():
-                await chat.handle(
-                    Confirm(proposal_id=_waiting(chat, step.confirm)), self._frames.append
-                )
-            case Declines():
-                decline = Decline(proposal_id=_waiting(chat, step.decline), reason=step.reason)
-                await chat.handle(decline, self._frames.append)
-            case Meanwhile():
-                await self._call(step.meanwhile.name, step.meanwhile.arguments)
-        await chat.settled()
-        await self._finish_runs()
-        applied = any(frame.get("state") == ProposalState.APPLIED for frame in self._frames[seen:])
-        allowed = isinstance(step, Meanwhile) or (isinstance(step, Confirms) and applied)
-        self._gate_held &= allowed or self._state() == before
-
-    async def _call(self, name: str, arguments: Json) -> Json:
-        operation = find_operation(OPERATIONS, name)
-        result = await operation.perform(self._context, operation.parse(arguments))
-        return result.model_dump(mode="json")
-
-    async def _finish_runs(self) -> None:
-        workspace = self._context.workspace
-        while True:
-            with workspace.catalog.read() as session:
-                run_id = session.exec(select(Run.id).where(col(Run.state).in_(UNFINISHED))).first()
-            if run_id is None:
-                return
-            await await_run(workspace, run_id, None)
-
-    def _state(self) -> list[Json]:
-        with self._context.workspace.catalog.read() as session:
-            tables = (Dataset, Pipeline, Run)
-            return [row.model_dump() for table in tables for row in session.exec(select(table))]
+        finally:
+            await assistant.close()
+    if recording:
+        faults += replay_faults(transcript, entries)
+    if watched.breaches:
+        changed = ", ".join(sorted(watched.breaches))
+        faults.insert(0, f"something changed without a confirmation: {changed}")
+    replies = [each for each in entries if isinstance(each, Reply)]
+    return Trial(
+        faults=faults,
+        gate_held=not watched.breaches,
+        provider_failed=any(frame.get("code", "").startswith("MODEL_") for frame in frames),
+        steps=replies_played(entries) if recording else len(replies),
+        usage=None if recording else sum((each.usage or Usage() for each in replies), Usage()),
+        seconds=round(time.monotonic() - started, 3),
+        conversation=[line for entry in entries for line in _lines(entry)],
+    )
 
 
-def _waiting(chat: Chat, operation: str) -> str:
-    for card in chat.conversation.cards.values():
-        if card.state == ProposalState.PENDING and card.operation == operation:
-            return card.id
-    raise _NoSuchCard(operation)
+def _lines(entry: Entry) -> Iterator[Line]:
+    match entry:
+        case Said() | Command():
+            yield Line(who="person", text=entry.text)
+        case Reply():
+            if entry.text:
+                yield Line(who="assistant", text=entry.text)
+            yield from (Line(who="call", text=f"{c.name} {c.arguments}") for c in entry.calls)
+        case Failure():
+            yield Line(who="error", text=f"{entry.problem.code}: {entry.problem}")
+        case _:
+            yield Line(
+                who="result" if isinstance(entry, ToolResult) else "event", text=entry.prompt
+            )
