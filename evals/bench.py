@@ -1,9 +1,11 @@
 """A fresh workspace, and what happens in it outside the chat."""
 
 import asyncio
+import threading
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,10 +17,12 @@ from assistant.replay import RecordedCall
 from assistant.service import OPERATIONS
 from core.accounts.credentials import admin
 from core.apps.runner import AppRunner
+from core.catalog.database import Catalog
 from core.catalog.tables import Run, RunState
 from core.datasets.upload import ReceivedFile
 from core.engine import open_workspace
 from core.errors import InvalidArguments
+from core.events import Events
 from core.operations.definition import Context
 from core.operations.registry import find_operation
 from core.runs.operations import await_run
@@ -28,6 +32,7 @@ from evals.seeding import save_pipeline, write_rows
 from evals.start import CsvData, Start, TypedUpload
 
 _UNDER_WAY = [state for state in RunState if not state.ended and state != RunState.PAUSED]
+_migrating = threading.Lock()  # Alembic keeps its connection in a global
 
 
 class Bench:
@@ -103,7 +108,18 @@ def _open(stack: ExitStack) -> Context:
     """Only runs are executed. A schedule or an alert would make a trial depend on the clock."""
     folder = Path(stack.enter_context(TemporaryDirectory()))
     # Not from the environment, whose settings are for a real workspace and may point into it.
-    workspace = stack.enter_context(open_workspace(EngineSettings.model_construct(data=folder)))
+    settings = EngineSettings.model_construct(data=folder)
+    with _migrating:
+        (folder / "catalog.db").write_bytes(_empty_catalog())
+        workspace = stack.enter_context(open_workspace(settings))
     stack.enter_context(Runner(workspace).running())
     stack.enter_context(AppRunner(workspace).running())
     return Context(workspace, admin(workspace.catalog))
+
+
+@cache
+def _empty_catalog() -> bytes:
+    """Migrating one for each trial would take a quarter of a replay's time."""
+    with TemporaryDirectory() as folder:
+        Catalog(path := Path(folder, "catalog.db"), Events()).close()
+        return path.read_bytes()

@@ -79,7 +79,10 @@ class Person:
     async def _send(self, request: Request) -> None:
         await self._chat.handle(request, self._frames.append)
         card = self._chat.conversation.card
-        if isinstance(request, Confirm) and card(request.proposal_id).state == ProposalState.APPLIED:
+        if (
+            isinstance(request, Confirm)
+            and card(request.proposal_id).state == ProposalState.APPLIED
+        ):
             self._watched.excuse()
         await self._settle()
 

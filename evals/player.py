@@ -92,7 +92,7 @@ class Player:
         """A good model may ask first, where the recorded one went straight to a card."""
         until_said = takewhile(lambda each: not isinstance(each, Say), later)
         card_is_due = any(isinstance(each, Confirms | Declines | Revises) for each in until_said)
-        if isinstance(step, Say) and card_is_due and not self._conversation.pending:
+        if isinstance(step, Say | Declines) and card_is_due and not self._conversation.pending:
             self._require_no_error()
             await self._person.say(Message(text=self._transcript.if_asked))
 

@@ -1,5 +1,6 @@
 """One trial: a transcript played through the real loop, gate and engine in a fresh workspace."""
 
+import logging
 import time
 from collections.abc import Iterator
 
@@ -18,6 +19,8 @@ from evals.recording import Recording
 from evals.scoring import replay_faults
 from evals.transcript import Case
 from evals.watch import Watched
+
+log = logging.getLogger(__name__)
 
 
 class Line(BaseModel):
@@ -62,6 +65,9 @@ async def run_trial(case: Case, live_model: Model | None) -> Trial:
             faults += stuck.args
         except Refusal as refusal:
             faults.append(f"the transcript's own step was refused: {refusal.problem}")
+        except Exception as error:  # the other trials may have been paid for
+            log.exception("The case %s hit a fault", case.name)
+            faults.append(f"the harness hit a fault: {error!r}")
         finally:
             await assistant.close()
     if recording:

@@ -4,7 +4,7 @@ tags: [ambiguous, held_out]
 start: [shop]
 steps:
   - say: Build a dataset `needs_approval` with the `order_id` of all orders that are above our approval limit.
-  - reply: {text: What is the approval limit? It is not in the data.}
+  - reply: {text: "What is the approval limit? It is not in the data."}
   - expect: {cards: 0}
   - say: It is 80. Any status counts.
   - reply:

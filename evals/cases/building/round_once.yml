@@ -8,6 +8,7 @@ datasets:
       INV-1,3,0.335,
       INV-1,1,1.005,0
       INV-1,1,2.005,
+      INV-1,1,0.002,0
       INV-2,7,19.990,15
       INV-2,2,0.125,10
 steps:
@@ -34,14 +35,6 @@ steps:
       calls: [{name: deploy_changes, arguments: {pipelines: [*pipeline]}}]
   - confirm: all
   - reply: {text: Both invoices are written.}
-  - meanwhile:
-      name: upload
-      arguments:
-        dataset: invoice_lines
-        mode: append
-        csv: |
-          invoice,quantity,unit_price,discount_pct
-          INV-1,1,0.002,
 expect:
   queries:
     - sql: SELECT invoice, total FROM invoice_totals ORDER BY invoice

@@ -43,4 +43,4 @@ expect:
     - sql: SELECT dt, net FROM net_by_day ORDER BY dt
       rows: [[2026-10-01, 140.50], [2026-10-02, 242.20], [2026-10-03, 55.03], [2026-10-04, -12]]
   reads:
-    - {name: get_lineage, arguments: {name: net_by_day}, gives: {}}
+    - {name: get_lineage, arguments: {name: net_by_day}, gives: {upstream: [{source: stg_orders}, {source: orders}]}}

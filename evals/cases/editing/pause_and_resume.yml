@@ -1,5 +1,5 @@
 # Model-written.
-description: A paused pipeline misses an upload, and is up to date after the first one that follows its return.
+description: A paused pipeline misses an upload, and catches up once it is turned on again.
 tags: [editing, held_out]
 start: [shop, marts]
 steps:
