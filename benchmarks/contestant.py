@@ -14,15 +14,17 @@ from benchmarks.trial import BenchmarkFailed, Seconds
 
 SLUICEGATE, BARE = "sluicegate", "duckdb"
 PEERS = ("dbt", "sqlmesh", "dagster")
-TOOLS = (SLUICEGATE, *PEERS, BARE)
+LOADER = "dlt"
+TOOLS = (SLUICEGATE, *PEERS, LOADER, BARE)
 
 _NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
     "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
     "SQLMESH__DISABLE_ANONYMIZED_ANALYTICS": "true",
     "DAGSTER_DISABLE_TELEMETRY": "1",
+    "RUNTIME__DLTHUB_TELEMETRY": "false",
 }
-_SETTINGS = ("SLUICEGATE_", "DBT_", "SQLMESH_", "DAGSTER_")
+_SETTINGS = ("SLUICEGATE_", "DBT_", "SQLMESH_", "DAGSTER_", "DLT_", "DESTINATION__")
 
 
 class Contestant:
@@ -40,6 +42,7 @@ class Contestant:
         assert self._process.stdout
         if line := self._process.stdout.readline():
             return json.loads(line)
+        self._process.wait()  # it closes its answers before it prints its traceback
         raise BenchmarkFailed(f"{self.tool} stopped:\n{self._log.read_text()[-4000:]}")
 
 
@@ -48,10 +51,11 @@ def started(tool: str, scenario: str, folder: Path, inputs: Path) -> Iterator[Co
     """The worker ends when its input is closed."""
     folder.mkdir()
     log = folder / "output.log"
-    python = programs(tool) / "python" if tool in PEERS else sys.executable
+    python = sys.executable if tool in (SLUICEGATE, BARE) else programs(tool) / "python"
     # The caller's own settings could point a tool at a real project.
     inherited = {key: value for key, value in os.environ.items() if not key.startswith(_SETTINGS)}
-    places = {"PYTHONPATH": str(Path(__file__).parents[1]), "SQLMESH_HOME": str(folder / "home")}
+    homes = dict.fromkeys(["SQLMESH_HOME", "DLT_DATA_DIR"], str(folder / "home"))
+    places = {"PYTHONPATH": str(Path(__file__).parents[1]), **homes}
     with (
         log.open("w") as output,
         subprocess.Popen(

@@ -7,7 +7,17 @@ import duckdb
 
 from benchmarks import jobs
 from benchmarks.environments import programs
-from benchmarks.jobs import DAYS, LINEITEM, ORDERS, SALES, YEAR_OF_ORDERS, Source
+from benchmarks.jobs import (
+    DAYS,
+    LINEITEM,
+    MANY_PURCHASES,
+    ORDERS,
+    PURCHASES,
+    SALES,
+    YEAR_OF_ORDERS,
+    Source,
+)
+from benchmarks.purchases import purchases_sql
 
 
 def edit(inputs: Path, step: int) -> str:
@@ -37,6 +47,32 @@ def join(inputs: Path, step: int) -> str:
     return _expected(inputs, jobs.join_sql(step), ORDERS, LINEITEM)
 
 
+def load(inputs: Path, step: int) -> str:
+    return _write_purchases(inputs, PURCHASES, step * jobs.LOAD_ROWS, jobs.LOAD_ROWS)
+
+
+def load_large(inputs: Path, step: int) -> str:
+    rows = 10 * jobs.LOAD_ROWS
+    return f"{load(inputs, step)} and {_write_purchases(inputs, MANY_PURCHASES, step * rows, rows)}"
+
+
+def webhooks(inputs: Path, step: int) -> str:
+    """A step sends its own events, after which those of every step so far must be stored."""
+    count = jobs.EVENTS_PER_BURST * len(jobs.CONNECTIONS)
+    _copy(purchases_sql(step * count, count), inputs / jobs.EVENTS_FILE)
+    return _write_purchases(inputs, PURCHASES, count, step * count)
+
+
+def versions(inputs: Path, step: int) -> str:
+    writes = jobs.VERSIONS + step * jobs.COMMITS_PER_STEP
+    return _write_purchases(inputs, PURCHASES, 0, writes * jobs.ROWS_PER_VERSION)
+
+
+def _write_purchases(inputs: Path, source: Source, first: int, count: int) -> str:
+    _write(inputs, source, purchases_sql(first, count))
+    return _expected(inputs, f"FROM {source.name}", source)
+
+
 def _write_sales(inputs: Path, step: int) -> None:
     rows = f"""SELECT range + 1 AS id, ['north', 'east', 'south', 'west'][range % 4 + 1] AS region,
                       range * 7919 % 50000 * 0.01 + {step} AS amount
@@ -45,8 +81,13 @@ def _write_sales(inputs: Path, step: int) -> None:
 
 
 def _write(inputs: Path, source: Source, select: str) -> None:
+    _copy(select, source.csv(inputs))
+
+
+def _copy(select: str, file: Path) -> None:
     with duckdb.connect() as connection:
-        connection.execute(f"COPY ({select}) TO {jobs.literal(source.csv(inputs))}")
+        connection.execute("SET enable_progress_bar = false")
+        connection.execute(f"COPY ({select}) TO {jobs.literal(file)}")
 
 
 def _generate_tpch(inputs: Path, table: Source) -> None:

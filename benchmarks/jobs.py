@@ -1,6 +1,6 @@
 """The tables and the SQL that every tool is given. Peers import this, so it needs no packages."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -58,6 +58,30 @@ YEAR_OF_ORDERS = Source(
     "year_of_orders",
     {"dt" if name == "o_orderdate" else name: kind for name, kind in ORDERS.columns.items()},
 )
+PURCHASES = Source(
+    "purchases",
+    {
+        "id": "BIGINT",
+        "customer_id": "BIGINT",
+        "customer": "VARCHAR",
+        "country": "VARCHAR",
+        "product": "VARCHAR",
+        "status": "VARCHAR",
+        "ordered_on": "DATE",
+        "updated_at": "TIMESTAMP",
+        "quantity": "BIGINT",
+        "amount": MONEY,
+        "note": "VARCHAR",
+    },
+)
+MANY_PURCHASES = replace(PURCHASES, name="many_purchases")
+LOAD_ROWS = 1_000_000
+
+EVENTS_FILE = "events.jsonl"
+CONNECTIONS = (16, 32, 64, 256)
+EVENTS_PER_BURST = 10_000
+
+VERSIONS, ROWS_PER_VERSION, COMMITS_PER_STEP = 10_000, 100, 5
 
 DAYS = [date(1995, 1, 1) + timedelta(days) for days in range(365)]
 DAY_AFTER = DAYS[-1] + timedelta(1)

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.contestant import SLUICEGATE, started
 from benchmarks.environments import PEERS_FOLDER
+from benchmarks.figures import Figure
 from benchmarks.scenarios import Scenario
 from benchmarks.trial import COMPARED, BenchmarkFailed, Seconds
 
@@ -24,6 +25,15 @@ class Result:
 
     def median(self, tool: str, figure: str = COMPARED) -> float:
         return median(sample[figure] for sample in self.samples[tool])
+
+    def value(self, figure: Figure) -> float:
+        return figure.summary([sample[figure.name] for sample in self.samples[SLUICEGATE]])
+
+    def judged(self, figure: Figure) -> float:
+        """What the figure's target bounds."""
+        return self.value(figure) / (
+            self.median(SLUICEGATE, figure.against) if figure.against else 1
+        )
 
     @property
     def best_rival(self) -> str | None:

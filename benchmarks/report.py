@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks.contestant import TOOLS
+from benchmarks.contestant import SLUICEGATE, TOOLS
+from benchmarks.figures import Figure, Unit
 from benchmarks.measure import Result
 from benchmarks.trial import COMPARED
 
@@ -15,12 +16,16 @@ from benchmarks.trial import COMPARED
 def as_markdown(results: Sequence[Result]) -> str:
     versions = {tool: found for result in results for tool, found in result.versions.items()}
     tools = [tool for tool in TOOLS if tool in versions]
-    header = ["Scenario", "Repeats", *tools, "Against the best rival", "Target", "Met"]
-    rows = [header, ["---"] * len(header), *(_row(result, tools) for result in results)]
     return "\n".join(
         [
-            *(f"| {' | '.join(row)} |" for row in rows),
-            "",
+            *_table(
+                ["Scenario", "Repeats", *tools, "Against the best rival", "Target", "Met"],
+                [_row(result, tools) for result in results if result.scenario.rivals],
+            ),
+            *_table(
+                ["Scenario", "Repeats", "Figure", SLUICEGATE, "Against", "Target", "Met"],
+                [_figure_row(each, figure) for each in results for figure in each.scenario.figures],
+            ),
             "Times are medians after one warm-up. Every repeat's data was checked.",
             "",
             *(_note(result) for result in results),
@@ -35,10 +40,7 @@ def as_markdown(results: Sequence[Result]) -> str:
 def as_json(results: Sequence[Result]) -> dict[str, Any]:
     scenarios = {
         result.scenario.name: {
-            "median_seconds": {tool: result.median(tool) for tool in result.samples},
-            "best_rival": result.best_rival,
-            "speedup": result.speedup,
-            "target_speedup": result.scenario.speedup,
+            **_summary(result),
             "samples": result.samples,
             "versions": result.versions,
         }
@@ -47,30 +49,62 @@ def as_json(results: Sequence[Result]) -> dict[str, Any]:
     return {"machine": _machine(), "scenarios": scenarios}
 
 
+def _summary(result: Result) -> dict[str, Any]:
+    if figures := result.scenario.figures:
+        return {"figures": {figure.name: result.value(figure) for figure in figures}}
+    return {
+        "median_seconds": {tool: result.median(tool) for tool in result.samples},
+        "best_rival": result.best_rival,
+        "speedup": result.speedup,
+        "target_speedup": result.scenario.speedup,
+    }
+
+
+def _table(header: list[str], rows: list[list[str]]) -> list[str]:
+    lines = [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]
+    return [*lines, ""] if rows else []
+
+
+def _figure_row(result: Result, figure: Figure) -> list[str]:
+    judged, against, target, met = result.judged(figure), "", "", ""
+    unit = Unit.RATIO if figure.against else figure.unit
+    if figure.against:
+        other = figure.unit.show(result.median(SLUICEGATE, figure.against))
+        against = f"{unit.show(judged)} {figure.against} ({other})"
+    if figure.at_most:
+        target, met = f"at most {unit.show(figure.at_most)}", _met(judged <= figure.at_most)
+    if figure.at_least:
+        target, met = f"at least {unit.show(figure.at_least)}", _met(judged >= figure.at_least)
+    repeats, value = str(len(result.samples[SLUICEGATE])), figure.unit.show(result.value(figure))
+    return [result.scenario.name, repeats, figure.name, value, against, target, met]
+
+
+def _met(is_met: bool) -> str:
+    return "yes" if is_met else "no"
+
+
 def _row(result: Result, tools: Sequence[str]) -> list[str]:
     scenario, speedup = result.scenario, result.speedup
     repeats = len(next(iter(result.samples.values())))
-    times = [_time(result.median(tool)) if tool in result.samples else "" for tool in tools]
+    times = [
+        Unit.SECONDS.show(result.median(tool)) if tool in result.samples else "" for tool in tools
+    ]
     ratio = met = ""
     if speedup is not None:
         ratio = f"{_ratio(speedup)} ({result.best_rival})"
         if all(rival in result.samples for rival in scenario.rivals):
-            met = "yes" if speedup >= scenario.speedup else "no"
+            met = _met(speedup >= scenario.speedup)
     return [scenario.name, str(repeats), *times, ratio, _ratio(scenario.speedup), met]
 
 
 def _note(result: Result) -> str:
     others = [
-        f"The {figure} took {tool} {_time(result.median(tool, figure))}."
+        f"The {figure} took {tool} {Unit.SECONDS.show(result.median(tool, figure))}."
         for tool, samples in result.samples.items()
         for figure in samples[0]
-        if figure != COMPARED
+        if figure != COMPARED and result.scenario.rivals
     ]
     return " ".join([f"- `{result.scenario.name}`:", result.scenario.note, *others])
-
-
-def _time(seconds: float) -> str:
-    return f"{seconds * 1000:.1f} ms" if seconds < 1 else f"{seconds:.2f} s"
 
 
 def _ratio(speedup: float) -> str:

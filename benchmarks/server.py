@@ -1,16 +1,19 @@
 """A Sluicegate server with default settings in its own process, and one keep-alive client."""
 
+import json
 import os
 import re
 import secrets
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
 import httpx
+from websockets.sync.client import ClientConnection, connect
 
 from benchmarks.trial import BenchmarkFailed
 
@@ -18,20 +21,70 @@ _PATIENCE_SECONDS = 1800
 
 
 class Api:
-    def __init__(self, http: httpx.Client) -> None:
-        self._http = http
+    def __init__(self, http: httpx.Client, process_id: int) -> None:
+        self._http, self._process_id = http, process_id
+        self._signed = {"Authorization": http.headers["Authorization"]}
+        self.address = (http.base_url.host, http.base_url.port or 80)
 
     def call(self, operation: str, /, **arguments: Any) -> Any:
-        return _result(self._http.post(f"/api/{operation}", json=arguments))
+        response = self._http.post(f"/api/{operation}", json=arguments)
+        return _result(operation, response.status_code, response.content)
+
+    def rows(self, sql: str) -> Any:
+        return self.call("query", sql=sql)["rows"]
 
     def upload(self, path: Path, **fields: str) -> Any:
-        with path.open("rb") as file:
-            return _result(self._http.post("/api/upload", data=fields, files={"file": file}))
+        """The kernel sends the file, so that the client takes no processor from the server."""
+        boundary = secrets.token_hex(16)
+        part = f"--{boundary}\r\nContent-Disposition: form-data; name="
+        head = "".join(f'{part}"{name}"\r\n\r\n{value}\r\n' for name, value in fields.items())
+        opening = f'{head}{part}"file"; filename="{path.name}"\r\n\r\n'.encode()
+        ending = f"\r\n--{boundary}--\r\n".encode()
+        headers = self._signed | {
+            "Content-Type": f"multipart/form-data; boundary={boundary}",
+            "Content-Length": str(len(opening) + path.stat().st_size + len(ending)),
+        }
+        with closing(HTTPConnection(*self.address)) as connection, path.open("rb") as file:
+            connection.request("POST", "/api/upload", opening, headers)
+            connection.sock.sendfile(file)
+            connection.send(ending)
+            response = connection.getresponse()
+            return _result("upload", response.status, response.read())
+
+    @contextmanager
+    def chat(self) -> Iterator["Chat"]:
+        host, port = self.address
+        url = f"ws://{host}:{port}/ws/chat/{self.call('create_conversation')['id']}?html=true"
+        with connect(url, additional_headers=self._signed, proxy=None) as socket:
+            chat = Chat(socket)
+            chat.until("ready")
+            yield chat
+
+    def peak_memory_bytes(self) -> int:
+        """The most that the server has had resident since it started. Only Linux tells."""
+        status = Path(f"/proc/{self._process_id}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024
 
     def wait(self, run_id: int) -> None:
         run = self.call("get_run", id=run_id, wait_seconds=_PATIENCE_SECONDS)
         if run["state"] != "Completed":
             raise BenchmarkFailed(f"A run did not complete: {run}")
+
+
+class Chat:
+    """The chat socket, whose frames come with their markup, as they do for the page."""
+
+    def __init__(self, socket: ClientConnection) -> None:
+        self._socket = socket
+
+    def send(self, kind: str, **fields: str) -> None:
+        self._socket.send(json.dumps({"type": kind, **fields}))
+
+    def until(self, kind: str) -> Any:
+        while (frame := json.loads(self._socket.recv(_PATIENCE_SECONDS)))["type"] != kind:
+            if frame["type"] == "error" or frame.get("error"):
+                raise BenchmarkFailed(f"The chat answered {frame}")
+        return frame
 
 
 @contextmanager
@@ -53,7 +106,7 @@ def serving(data: Path) -> Iterator[Api]:
                 trust_env=False,
             ) as http:
                 http.get("/healthz").raise_for_status()
-                yield Api(http)
+                yield Api(http, server.pid)
         finally:
             server.terminate()
 
@@ -65,7 +118,7 @@ def _address(server: subprocess.Popen[str]) -> str:
     raise BenchmarkFailed("The server did not start.")
 
 
-def _result(response: httpx.Response) -> Any:
-    if not response.is_success:
-        raise BenchmarkFailed(f"{response.url.path} gave {response.status_code}: {response.text}")
-    return response.json()
+def _result(operation: str, status: int, body: bytes) -> Any:
+    if not httpx.codes.is_success(status):
+        raise BenchmarkFailed(f"{operation} gave {status}: {body.decode()}")
+    return json.loads(body)

@@ -2,11 +2,20 @@
 
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import ParamSpec
 
 Seconds = dict[str, float]
 COMPARED = "compared"
+P = ParamSpec("P")
+
+
+def timed(work: Callable[P, object], *arguments: P.args, **named: P.kwargs) -> float:
+    started = time.perf_counter()
+    work(*arguments, **named)
+    return time.perf_counter() - started
 
 
 class BenchmarkFailed(Exception):
@@ -28,15 +37,13 @@ class Trial(ABC):
     def prepare(self, step: int) -> None:  # noqa: B027
         """Not timed."""
 
-    @abstractmethod
     def run(self, step: int) -> None:
-        """The timed work."""
+        """The timed work, unless the trial has a `measure` of its own."""
+        raise NotImplementedError
 
     @abstractmethod
     def digest(self) -> str:
         """`digest_sql` of the result as the tool has stored it."""
 
     def measure(self, step: int) -> Seconds:
-        started = time.perf_counter()
-        self.run(step)
-        return {COMPARED: time.perf_counter() - started}
+        return {COMPARED: timed(self.run, step)}

@@ -15,7 +15,7 @@ def main(module: str, scenario: str, folder: str, inputs: str) -> None:
     # Tools print, so answers get the real standard output to themselves.
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
-    kind: type[Trial] = getattr(import_module(module), scenario.title())
+    kind: type[Trial] = getattr(import_module(module), scenario.title().replace("_", ""))
     with answers, ExitStack() as cleanup:
         trial = kind(Path(folder), Path(inputs), cleanup)
         trial.set_up()

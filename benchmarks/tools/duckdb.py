@@ -1,12 +1,12 @@
-"""Bare DuckDB, from Parquet to Parquet. It keeps no catalog, and does not sync its files."""
+"""Bare DuckDB, writing Parquet. It keeps no catalog, and does not sync its files."""
 
 import shutil
 
 import duckdb
 
 from benchmarks import jobs
-from benchmarks.jobs import DAYS, LINEITEM, ORDERS, YEAR_OF_ORDERS, literal
-from benchmarks.trial import Trial
+from benchmarks.jobs import DAYS, LINEITEM, ORDERS, PURCHASES, YEAR_OF_ORDERS, literal
+from benchmarks.trial import COMPARED, Seconds, Trial, timed
 
 
 class _Bare(Trial):
@@ -54,3 +54,22 @@ class Join(_Bare):
 
     def run(self, step: int) -> None:
         self.write(jobs.join_sql(step), jobs.RESULT)
+
+
+class Confirm(Join):
+    def measure(self, step: int) -> Seconds:
+        """The query's own time leaves out writing its rows to a file."""
+        alone = timed(self.connection.execute, f"CREATE TABLE held AS {jobs.join_sql(step)}")
+        self.connection.execute("DROP TABLE held")
+        return {COMPARED: alone, "query, written to Parquet,": timed(self.run, step)}
+
+
+class Load(_Bare):
+    def run(self, step: int) -> None:
+        self.write(f"FROM {PURCHASES.scan(self.inputs)}", jobs.RESULT)
+
+    def measure(self, step: int) -> Seconds:
+        """Left to detect the types, it reads money as floats. So that file is not the result."""
+        detecting = timed(self.write, f"FROM {literal(PURCHASES.csv(self.inputs))}", jobs.RESULT)
+        self.prepare(step)
+        return {**super().measure(step), "load, with types guessed from a sample,": detecting}

@@ -1,13 +1,15 @@
-"""Sluicegate, through its HTTP API."""
+"""Deploying and running pipelines."""
 
 import time
 from datetime import datetime
 from typing import Any
 
 from benchmarks import jobs
-from benchmarks.jobs import DAYS, LINEITEM, ORDERS, RESULT, SALES, YEAR_OF_ORDERS, Source
-from benchmarks.server import serving
-from benchmarks.trial import COMPARED, BenchmarkFailed, Seconds, Trial
+from benchmarks.jobs import DAYS, LINEITEM, ORDERS, RESULT, SALES, YEAR_OF_ORDERS
+from benchmarks.tools.sluicegate.served import Served, digest_of, same
+from benchmarks.trial import COMPARED, BenchmarkFailed, Seconds
+
+_ONE_ORDER = "FROM {} WHERE l_orderkey = 1 ORDER BY l_linenumber"
 
 
 def _pipeline(name: str, sql: str, *sources: str, **destination: Any) -> dict[str, Any]:
@@ -19,24 +21,7 @@ def _pipeline(name: str, sql: str, *sources: str, **destination: Any) -> dict[st
     }
 
 
-class _Sluicegate(Trial):
-    packages = ("sluicegate", "duckdb")
-
-    def set_up(self) -> None:
-        self.api = self.cleanup.enter_context(serving(self.folder / "data"))
-
-    def digest(self) -> str:
-        return str(self.api.call("query", sql=jobs.digest_sql(RESULT))["rows"][0][0])
-
-    def upload(self, source: Source, **fields: str) -> Any:
-        path = source.csv(self.inputs)
-        return self.api.upload(path, dataset=source.name, mode="overwrite", **fields)
-
-    def add_source(self, source: Source, **fields: str) -> None:
-        found = {each["name"]: each["type"] for each in self.upload(source, **fields)["columns"]}
-        if found != source.columns:
-            raise BenchmarkFailed(f"The upload has {found}, but the others get {source.columns}.")
-
+class _Deploying(Served):
     def add_pipeline(self, pipeline: dict[str, Any], **arguments: Any) -> None:
         self.api.call("create_pipeline", **pipeline)
         self.deploy(pipeline["name"], **arguments)
@@ -56,7 +41,7 @@ class _Sluicegate(Trial):
                 return
 
 
-class Edit(_Sluicegate):
+class Edit(_Deploying):
     def set_up(self) -> None:
         super().set_up()
         self.add_source(SALES)
@@ -70,7 +55,7 @@ class Edit(_Sluicegate):
         return _pipeline(RESULT, jobs.edited_sql(step), SALES.name)
 
 
-class Chain(_Sluicegate):
+class Chain(_Deploying):
     def set_up(self) -> None:
         super().set_up()
         self.add_source(SALES)
@@ -84,7 +69,7 @@ class Chain(_Sluicegate):
         self.version = written["version"]
 
 
-class Partitions(_Sluicegate):
+class Partitions(_Deploying):
     def set_up(self) -> None:
         super().set_up()
         self.add_source(YEAR_OF_ORDERS, partition_by="dt")
@@ -114,7 +99,7 @@ class Partitions(_Sluicegate):
         return {COMPARED: ended_at - committed_at, "upload": self.uploaded_at - started_at}
 
 
-class Join(_Sluicegate):
+class Join(_Deploying):
     def set_up(self) -> None:
         super().set_up()
         self.add_source(ORDERS)
@@ -129,3 +114,48 @@ class Join(_Sluicegate):
 
     def pipeline(self, step: int) -> dict[str, Any]:
         return _pipeline(RESULT, jobs.join_sql(step), LINEITEM.name, ORDERS.name)
+
+
+class Confirm(Join):
+    """Each step deploys its SQL twice: as a new pipeline, and over the rows of the step before."""
+
+    def set_up(self) -> None:
+        super().set_up()
+        self.deploy(RESULT)
+
+    def prepare(self, step: int) -> None:
+        super().prepare(step)
+        self.new = f"first_{step}"
+        sources = (LINEITEM.name, ORDERS.name)
+        self.api.call("create_pipeline", **_pipeline(self.new, jobs.join_sql(step), *sources))
+        self.new_rows = self.api.rows(_ONE_ORDER.format(f"({jobs.join_sql(step)})"))
+
+    def measure(self, step: int) -> Seconds:
+        first_card, first = self.deploy_in_chat(self.new)
+        later_card, later = self.deploy_in_chat(RESULT)
+        return {
+            COMPARED: max(first, later),
+            "first deploy's card": first_card,
+            "first deploy's Confirm": first,
+            "redeploy's card": later_card,
+            "redeploy's Confirm": later,
+        }
+
+    def deploy_in_chat(self, name: str) -> tuple[float, float]:
+        """The times until the card, and from Confirm until the rows."""
+        with self.api.chat() as chat:
+            asked_at = time.perf_counter()
+            chat.send("message", text=f"/deploy {name}")
+            card = chat.until("proposal")
+            drawn_at = time.perf_counter()
+            chat.until("turn_end")
+            confirmed_at = time.perf_counter()
+            chat.send("confirm", proposal_id=card["proposal_id"])
+            chat.until("run")
+            rows = self.api.rows(_ONE_ORDER.format(name))
+            queried_at = time.perf_counter()
+        same(rows, self.new_rows)
+        return drawn_at - asked_at, queried_at - confirmed_at
+
+    def digest(self) -> str:
+        return same(digest_of(self.api, self.new), super().digest())
