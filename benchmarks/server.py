@@ -33,6 +33,9 @@ class Api:
     def rows(self, sql: str) -> Any:
         return self.call("query", sql=sql)["rows"]
 
+    def version(self, dataset: str) -> int:
+        return int(self.call("get_dataset", name=dataset)["version"])
+
     def upload(self, path: Path, **fields: str) -> Any:
         """The kernel sends the file, so that the client takes no processor from the server."""
         boundary = secrets.token_hex(16)

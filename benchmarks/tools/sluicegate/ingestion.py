@@ -48,17 +48,14 @@ class Webhooks(Served):
         }
 
     def burst(self, events: list[bytes], connections: int) -> dict[str, float]:
-        before = self.version()
+        before = self.api.version(RESULT)
         seconds, latencies = asyncio.run(post_all(self.api.address, self.path, events, connections))
         return {
             "requests": len(latencies) / seconds,
             "median latency": median(latencies),
             "99th percentile": quantiles(latencies, n=100)[-1],
-            "versions": (self.version() - before) / seconds,
+            "versions": (self.api.version(RESULT) - before) / seconds,
         }
-
-    def version(self) -> int:
-        return int(self.api.call("get_dataset", name=RESULT)["version"])
 
     def digest(self) -> str:
         return digest_of(self.api, f"(SELECT {', '.join(PURCHASES.columns)} FROM {RESULT})")

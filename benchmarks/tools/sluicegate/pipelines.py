@@ -61,7 +61,7 @@ class Chain(_Deploying):
         self.add_source(SALES)
         for link in jobs.CHAIN:
             self.add_pipeline(_pipeline(link.name, link.sql(), link.source))
-        self.version = self.api.call("get_dataset", name=RESULT)["version"]
+        self.version = self.api.version(RESULT)
 
     def run(self, step: int) -> None:
         self.upload(SALES)

@@ -7,17 +7,16 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.jobs import COMMITS_PER_STEP, PURCHASES, RESULT, ROWS_PER_VERSION
-from benchmarks.server import serving
+from benchmarks.server import Api, serving
 from benchmarks.tools.sluicegate.served import PACKAGES, check_types, digest_of, same
 from benchmarks.trial import Seconds, Trial, timed
 
 _QUERY = f"SELECT country, count(*), sum(amount) FROM {RESULT} GROUP BY ALL ORDER BY ALL"
 _WARM_QUERIES = 9
+_UPKEEP_SECONDS = 3
 
 
 class Versions(Trial):
-    """Only the server's own upkeep compacts the old dataset."""
-
     packages = PACKAGES
 
     def set_up(self) -> None:
@@ -26,6 +25,7 @@ class Versions(Trial):
         with serving(self.old) as api:
             for file in self.in_files(rows):
                 api.upload(file, dataset=RESULT, mode="append")
+            _leave_idle(api)
 
     def prepare(self, step: int) -> None:
         """The new dataset is made afresh, or it would gain a history too."""
@@ -58,6 +58,8 @@ class Versions(Trial):
                     for file in self.in_files(self.coming)
                 ),
             }
+            if data == self.old:
+                _leave_idle(api)
             self.outcomes.append((answer, digest_of(api, RESULT)))
         return seconds
 
@@ -76,3 +78,10 @@ class Versions(Trial):
         file = PURCHASES.csv(self.folder)
         file.write_bytes(b"".join([self.header, *rows]))
         return file
+
+
+def _leave_idle(api: Api) -> None:
+    """Nobody asks for a compaction, but the server gets the time for those it makes by itself."""
+    seen = None
+    while seen != (seen := api.version(RESULT)):
+        time.sleep(_UPKEEP_SECONDS)
