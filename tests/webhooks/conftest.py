@@ -26,13 +26,13 @@ class Feed:
             found = session.exec(select(Webhook).where(Webhook.name == name)).one()
         self.hook = Hook(found.id, name, self.dataset)
 
-    def batch(self, *bodies, key=None, received=RECEIVED):
+    def batch(self, *bodies, key=None, received=RECEIVED, streak=None):
         """Each request's answer, or its refusal's problem."""
         key = key and (self.hook.id, key)
         deliveries = [Delivery(self.hook, body.encode(), key, received) for body in bodies]
         return [
             each.problem if isinstance(each, Refusal) else json.loads(each)
-            for each in store_batch(self.engine.workspace, deliveries)
+            for each in store_batch(self.engine.workspace, deliveries, streak)
         ]
 
     def send(self, *bodies):

@@ -77,6 +77,16 @@ def test_lists_and_structs_take_what_fits_them(engine):
     assert table["n"] == ("BIGINT", [1, 300, None, None, None])
 
 
+def test_a_number_does_not_replace_a_list_of_numbers(engine):
+    engine.upload("prices", '{"all": [1.25, 2.5]}')
+    feed = Feed(engine, "prices")
+    feed.send('{"all": 1.5}')
+    assert feed.table() == {
+        "all": ("DECIMAL(18,2)[]", [["1.25", "2.50"], None]),
+        "all__text": ("VARCHAR", [None, "1.5"]),
+    }
+
+
 def test_events_follow_on_from_an_uploaded_json_file(engine):
     event = '{"id": 1, "amount": 19.90, "at": "2026-10-03T08:00:00Z", "by": {"tags": ["a"]}}'
     engine.upload("history", event)
@@ -125,6 +135,28 @@ def test_a_batch_is_typed_again_if_another_write_came_first(feed, meanwhile):
     meanwhile(lambda: feed.send('{"a": "x"}'))
     feed.send('{"a": 1}')
     assert feed.table() == {"a": ("VARCHAR", [None, "x", "1"])}
+
+
+def test_a_streak_sees_what_was_written_between_its_batches(feed):
+    streak = batch.Streak()
+    feed.batch('{"a": "x"}', streak=streak)
+    feed.batch('{"a": "y"}', streak=streak)
+    feed.send('{"b": true}')
+    feed.batch('{"a": 1, "b": "maybe"}', streak=streak)
+    assert feed.table() == {
+        "a": ("VARCHAR", ["x", "y", None, "1"]),
+        "b": ("BOOLEAN", [None, None, True, None]),
+        "b__text": ("VARCHAR", [None, None, None, "maybe"]),
+    }
+
+
+@pytest.mark.parametrize("body", ['{"a": 2}', "[]"])
+def test_a_streak_ends_with_its_webhook(feed, body):
+    streak = batch.Streak()
+    feed.batch('{"a": 1}', streak=streak)
+    feed.engine.call("delete_webhook", name=feed.hook.name)
+    assert feed.batch(body, streak=streak)[0].code == "UNAUTHENTICATED"
+    assert feed.table() == {"a": ("BIGINT", [1])}
 
 
 def test_a_full_disk_asks_the_sender_to_try_again(feed, meanwhile):

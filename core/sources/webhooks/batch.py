@@ -5,12 +5,14 @@ import json
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from typing import BinaryIO, NamedTuple
 
 from sqlmodel import Session, select
 
+from core.catalog.tables import Dataset
 from core.datasets.lookup import require_dataset
 from core.datasets.readers.errors import ValueDoesNotFit
 from core.datasets.table import Table, Write
@@ -49,12 +51,21 @@ class Delivery(NamedTuple):
     received: datetime
 
 
-def store_batch(workspace: Workspace, deliveries: Sequence[Delivery]) -> list[Outcome]:
+@dataclass
+class Streak:
+    """Batches that follow each other closely. Each starts from the dataset that the last left."""
+
+    dataset: Dataset | None = None
+
+
+def store_batch(
+    workspace: Workspace, deliveries: Sequence[Delivery], streak: Streak | None = None
+) -> list[Outcome]:
     """An outcome for each delivery. A refused batch is halved, until its cause is alone."""
     try:
         for _ in range(_ATTEMPTS):
             with suppress(Stale):
-                return _Batch(workspace, deliveries).store()
+                return _Batch(workspace, deliveries, streak or Streak()).store()
         failure: Refusal = WebhookUnavailable("The dataset kept changing. Send the request again.")
     except (OSError, StorageUnavailable):
         log.exception("A webhook's events could not be stored")
@@ -71,12 +82,19 @@ def store_batch(workspace: Workspace, deliveries: Sequence[Delivery]) -> list[Ou
 
 
 class _Batch:
-    def __init__(self, workspace: Workspace, deliveries: Sequence[Delivery]) -> None:
-        self._workspace, self._deliveries = workspace, deliveries
+    def __init__(
+        self, workspace: Workspace, deliveries: Sequence[Delivery], streak: Streak
+    ) -> None:
+        self._workspace, self._deliveries, self._streak = workspace, deliveries, streak
+        assumed, streak.dataset = streak.dataset, None  # a second attempt assumes nothing
+        self._is_assuming = assumed is not None
         with workspace.catalog.read() as session:
-            self._dataset = require_dataset(session, deliveries[0].hook.dataset)
-            require_writable(session, self._dataset.name)
-            self._hook_ids = set(session.exec(_HOOK_IDS))
+            self._dataset = assumed or require_dataset(session, deliveries[0].hook.dataset)
+            if assumed:  # the commit checks all of it
+                self._hook_ids = {each.hook.id for each in deliveries}
+            else:
+                require_writable(session, self._dataset.name)
+                self._hook_ids = _hook_ids(session)
             self._earlier = find_receipts(session, (each.key for each in deliveries if each.key))
         self._stored = workspace.snapshots.table(self._dataset)
         self._layout = Layout(self._stored, partial(has_values, workspace, self._stored))
@@ -88,6 +106,8 @@ class _Batch:
         with self._workspace.store.draft() as path:
             with path.open("wb") as lines:
                 outcomes = [self._outcome(delivery, lines) for delivery in self._deliveries]
+            if self._is_assuming and not self._longest_request:
+                raise Stale  # no commit would check what the answers rest on
             added = self._layout.table
             if self._longest_request:
                 added = write_rows(self._workspace, path, added, self._longest_request)
@@ -120,18 +140,24 @@ class _Batch:
             with self._workspace.catalog.write(author) as transaction:
                 self._check_unchanged(transaction, added)
                 record_receipts(transaction, self._receipts)
+                dataset, write = require_dataset(transaction, self._dataset.name), Write(added)
                 if added.files:
-                    dataset, write = require_dataset(transaction, self._dataset.name), Write(added)
                     publish(transaction, dataset, write, Action.APPEND)
                     start_triggered_runs(transaction, dataset, write.partitions)
         except Refusal:
             self._workspace.store.discard(added.file_names)
             raise
+        self._streak.dataset = dataset
 
     def _check_unchanged(self, session: Session, added: Table) -> None:
         # A column takes any type while it has no values, so no other write may have come between.
         retyped = not set(self._stored.columns) <= set(added.columns)
-        check_basis(session, [(on_data if retyped else on_schema)(self._dataset)])
+        relied_on = on_data if retyped or self._is_assuming else on_schema
+        check_basis(session, [relied_on(self._dataset)])
         require_writable(session, self._dataset.name)
-        if not {hook.id for hook in self._senders} <= set(session.exec(_HOOK_IDS)):
+        if not {hook.id for hook in self._senders} <= _hook_ids(session):
             raise Stale
+
+
+def _hook_ids(session: Session) -> set[int]:
+    return set(session.connection().execute(_HOOK_IDS).scalars())

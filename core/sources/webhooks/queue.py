@@ -5,7 +5,7 @@ from collections import deque
 from contextlib import suppress
 
 from core.errors import Refusal
-from core.sources.webhooks.batch import Delivery, Outcome, store_batch
+from core.sources.webhooks.batch import Delivery, Outcome, Streak, store_batch
 from core.sources.webhooks.events import MAX_BODY_BYTES
 from core.workspace import Workspace
 
@@ -46,10 +46,11 @@ class CommitQueue:
             await self._committer
 
     async def _commit_until_idle(self) -> None:
+        streak = Streak()
         while self._waiting:
             deliveries, futures = zip(*self._next_batch(), strict=True)
             is_behind = bool(self._waiting)
-            outcomes = await asyncio.to_thread(store_batch, self._workspace, deliveries)
+            outcomes = await asyncio.to_thread(store_batch, self._workspace, deliveries, streak)
             for answered, outcome in zip(futures, outcomes, strict=True):
                 if not answered.cancelled():
                     answered.set_result(outcome)

@@ -43,18 +43,33 @@ def fit(column_type: str, value: Value) -> tuple[str, Cell] | None:
         return TEXT, storable(value)
     if column_type in (TEXT, "JSON"):
         return column_type, as_json(value)
+    if column_type.endswith("]"):  # or a list of decimals would pass for a decimal
+        return _fit_nested(column_type, value)
     if isinstance(value, Number):
+        if (plain := _plainly_fitting(column_type)) and plain.fullmatch(value):
+            return column_type, value
         if column_type == "DOUBLE":
             return (column_type, value) if _is_double(value) else None
         return _fit_exactly(column_type, value) if is_exact_number(column_type) else None
     if isinstance(value, str):
-        types = {column_type, _moment_type(value)}
-        if types == {"DATE", "TIMESTAMP"}:
-            return "TIMESTAMP", value
-        return (column_type, value) if len(types) == 1 else None
+        if (own_type := _moment_type(value)) == column_type:
+            return column_type, value
+        return ("TIMESTAMP", value) if {column_type, own_type} == {"DATE", "TIMESTAMP"} else None
     if column_type == "BOOLEAN" and isinstance(value, bool):
         return column_type, as_json(value)
     return _fit_nested(column_type, value)
+
+
+@lru_cache(maxsize=1024)
+def _plainly_fitting(column_type: str) -> re.Pattern[str] | None:
+    """Most numbers can be seen to fit by counting their digits, which spares the arithmetic."""
+    if column_type == "BIGINT":
+        return re.compile(r"-?\d{1,18}")
+    if column_type.startswith("DECIMAL"):
+        digits, scale = _known_room(column_type)
+        if digits and scale:
+            return re.compile(rf"-?\d{{1,{digits}}}(\.\d{{1,{scale}}})?")
+    return None
 
 
 def _fit_nested(column_type: str, value: Value) -> tuple[str, Cell] | None:
