@@ -20,7 +20,7 @@ class ChatRenderer:
 
     def __init__(self) -> None:
         self._replies: dict[int, str] = defaultdict(str)
-        self._cards: dict[str, Json] = {}
+        self._cards: dict[str, Json] = defaultdict(lambda: {"runs": {}})
 
     def render(self, frames: list[Json]) -> list[Json]:
         last_parts = {frame["reply"]: frame for frame in frames if frame["type"] == "text"}
@@ -36,8 +36,10 @@ class ChatRenderer:
         match frame["type"]:
             case "text":
                 self._replies[frame["reply"]] += frame["text"]
-            case "proposal" | "decision" | "run":
-                self._cards.setdefault(frame["proposal_id"], {}).update(frame)
+            case "proposal" | "decision":
+                self._cards[frame["proposal_id"]].update(frame)
+            case "run":
+                self._cards[frame["proposal_id"]]["runs"][frame["run"]["id"]] = frame["run"]
 
     def _html_or_fault(self, frame: Json) -> str | None:
         """One frame that cannot be drawn must not keep the whole conversation from opening."""
@@ -53,8 +55,9 @@ class ChatRenderer:
                 return render("chat/reply.html", position=position, text=self._replies[position])
             case {"type": "proposal", "state": "pending"} | {"type": "decision"}:
                 return render("chat/card.html", card=self._cards[frame["proposal_id"]])
-            case {"type": "run"}:
-                return render("chat/outcome.html", card=self._cards[frame["proposal_id"]])
-            case {"type": "message" | "working" | "tool" | "error" as kind}:
+            case {"type": "run", "run": {"id": run_id}}:
+                card = self._cards[frame["proposal_id"]]
+                return render("chat/outcome.html", card=card, run_id=run_id)
+            case {"type": "message" | "working" | "tool" | "compacted" | "error" as kind}:
                 return render(f"chat/{kind}.html", frame=frame)
         return None

@@ -3,6 +3,7 @@
 import json
 import math
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 from core.sql.columns import INTEGERS
@@ -38,6 +39,39 @@ def words(name: str) -> str:
 
 def thousands(number: int) -> str:
     return f"{number:,}"
+
+
+def grouped(number: str | float | None) -> str:
+    """Every digit of a number that the engine gave, with commas between the thousands."""
+    if number is None:
+        return "NULL"
+    exact = Decimal(str(number))
+    return f"{exact:,f}" if -20 < exact.adjusted() < 40 else str(number)
+
+
+def percentage(percent: float) -> str:
+    """It reads as 0% or 100% only where it is just that."""
+    for places in range(1, 7):
+        if percent in (0, 100) or round(percent, places) not in (0, 100):
+            return f"{percent:,.{places}f}%"
+    return "<0.000001%" if percent < 1 else "≈100%"
+
+
+def total_change(total: dict[str, Any]) -> str:
+    """Empty where the total stays the same."""
+    before, after = total["before"], total["after"]
+    if before == after or (before and after and Decimal(before) == Decimal(after)):
+        return ""
+    if percent := total["percent"]:
+        return ("+" if percent > 0 else "\N{MINUS SIGN}") + percentage(abs(percent))
+    if before is None or after is None:
+        return "new" if before is None else "gone"
+    return f"from {grouped(before)}"
+
+
+def changed_totals(totals: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The largest change first."""
+    return sorted(filter(total_change, totals), key=lambda each: -abs(each["percent"] or 0))
 
 
 def clock(moment: str) -> str:

@@ -6,8 +6,8 @@ from starlette.responses import HTMLResponse
 from assistant.commands import COMMANDS
 from core.datasets.readers.options import ReadOptions
 from core.errors import counted
-from core.pipelines.definition import Definition, difference
-from web import formatting, markup
+from core.pipelines.definition import Definition
+from web import cards, chart_layout, definition_diff, formatting, markup
 
 templates = Environment(
     loader=PackageLoader("web"),
@@ -24,6 +24,11 @@ templates.filters.update(
     readable=formatting.readable,
     words=formatting.words,
     thousands=formatting.thousands,
+    grouped=formatting.grouped,
+    percentage=formatting.percentage,
+    total_change=formatting.total_change,
+    changed_totals=formatting.changed_totals,
+    yaml_lines=definition_diff.yaml_lines,
     clock=formatting.clock,
     counted=counted,
     with_defaults=Definition.model_validate,
@@ -31,7 +36,9 @@ templates.filters.update(
 templates.tests.update(numeric=formatting.is_numeric)
 templates.globals.update(
     duration=formatting.duration,
-    difference=difference,
+    diff_blocks=definition_diff.blocks,
+    lay_out_chart=chart_layout.lay_out,
+    cards=cards,
     slash_commands=COMMANDS,
     read_options=ReadOptions.model_json_schema()["properties"],
 )

@@ -42,6 +42,12 @@ class Screen:
         """The card that waits."""
         return self.log.get_by_role("article", name=summary)
 
+    def press(self, name, within=None):
+        (within or self.page).get_by_role("button", name=name, exact=True).click()
+
+    def follow(self, name):
+        self.page.get_by_role("link", name=name, exact=True).first.click()
+
     def confirm(self, summary):
         self.card(summary).get_by_role("button", name="Confirm").click()
         expect(self.card(summary)).to_have_count(0)

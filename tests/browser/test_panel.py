@@ -90,9 +90,27 @@ def test_a_lost_connection_shows_heals_and_loses_no_text(screen):
     screen.forgive("ERR_FAILED")
 
 
+def test_an_edit_on_a_card_outlasts_a_lost_connection(server, screen):
+    sockets = []
+    screen.page.route_web_socket(
+        "**/ws/chat/**", lambda socket: (socket.connect_to_server(), sockets.append(socket))
+    )
+    screen.visit("/")
+    screen.say("/create one SELECT 1 AS n")
+    screen.press("Edit")
+    screen.log.get_by_label("SQL of").fill("SELECT 2 AS n")
+
+    sockets[-1].close()
+    expect(screen.chat.get_by_text("The connection is lost")).to_be_visible()
+    expect(screen.chat.get_by_text("The connection is lost")).to_be_hidden()
+
+    expect(screen.log.get_by_label("SQL of")).to_have_value("SELECT 2 AS n")
+    expect(screen.button("Confirm")).to_be_disabled()
+
+
 def test_a_taken_name_asks_before_anything_is_written(server, screen):
     server.upload("orders", ORDERS)
-    screen.attach("orders.csv", ORDERS)
+    screen.attach("orders.csv", ORDERS.replace("2026-10", "2026-11"))
     expect(screen.button("Replace")).to_be_visible()
     assert server.call("get_dataset", name="orders")["version"] == 1
     screen.button("Append").click()

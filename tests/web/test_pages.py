@@ -14,7 +14,7 @@ AS_BROWSER = {"Accept": "text/html"}
 
 
 def text_of(tagged):
-    return html.unescape(re.sub(r"<[^>]*>", "", str(tagged)))
+    return html.unescape(re.sub(r"(?s)<template>.*?</template>|<[^>]*>", "", str(tagged)))
 
 
 def words_of(tagged):
@@ -83,6 +83,8 @@ def test_a_refused_call_is_shown_whatever_its_arguments(arguments):
 def test_every_read_and_card_in_chat_is_drawn_without_raw_json(server, caplog):
     server.upload("orders", ORDERS, partition_by="dt")
     server.deploy(pipeline("copy", "FROM orders", schedule={"cron": "0 6 * * *"}))
+    server.upload("old", ORDERS)
+    server.call("delete_dataset", name="old")
     shows = {
         "/help": "Run a query",
         "/datasets": "Bronze",
@@ -97,6 +99,12 @@ def test_every_read_and_card_in_chat_is_drawn_without_raw_json(server, caplog):
         '/get_lineage {"name": "copy"}': "orders",
         '/list_pipeline_versions {"name": "copy"}': "FROM orders",
         "/list_alerts": "Total",
+        '/profile_dataset {"name": "orders"}': "Unique by id",
+        '/list_versions {"name": "copy"}': "by pipeline copy, run 1",
+        '/diff_versions {"name": "copy", "from_version": 1}': "Unchanged total: amount",
+        "/changes": "Pipeline copy: none → Working 1",
+        "/list_deleted_datasets": "Restore",
+        "/list_app_types": "pallet_planner",
         "/disable copy": "Confirm",
         "/deploy copy": "no run starts",
         "/delete pipeline copy": "Destructive",
@@ -105,7 +113,7 @@ def test_every_read_and_card_in_chat_is_drawn_without_raw_json(server, caplog):
         for command, expected in shows.items():
             shown = words_of(drawn(*chat.say(command))[-2])
             assert expected in shown, command
-            assert "{" not in shown or command == "/help"
+            assert "{" not in shown or command in ("/help", "/list_app_types")
     assert not caplog.records
 
 
@@ -138,6 +146,46 @@ def test_an_agent_gets_no_more_from_a_page_than_from_the_api(server):
         assert "private" not in agent.http.get("/").raise_for_status().text
         for path in ("/panel/conversations", "/panel/welcome"):
             assert agent.http.get(path).status_code == 403
+
+
+def test_a_key_gets_no_value_from_the_pages_of_a_restricted_dataset(server, caplog):
+    server.upload("orders", ORDERS)
+    server.upload("orders", ORDERS.replace("7.25", "7.26"), mode="overwrite")
+    agent = HttpClient(server.url, server.call("create_key", name="bot", scope="read")["key"])
+    paths = ["", "/versions/1", "/profile/computed", "/diff/computed?from_version=1"]
+    with agent.http:
+        assert all("7.2" in agent.http.get(f"/datasets/orders{path}").text for path in paths)
+        server.call("set_dataset_restricted", name="orders", restricted=True)
+        assert not any("7.2" in agent.http.get(f"/datasets/orders{path}").text for path in paths)
+        assert agent.http.get("/").status_code < 500
+    assert not caplog.records
+
+
+def test_the_audit_log_and_versions_come_in_pages(server, monkeypatch):
+    monkeypatch.setattr("web.pages.CHANGES_SHOWN", 2)
+    monkeypatch.setattr("web.dataset_pages.VERSIONS_SHOWN", 2)
+    for _ in range(3):
+        server.upload("orders", ORDERS, mode="append")
+    for path, row in (("/audit", "change"), ("/datasets/orders/versions", "version")):
+        first = server.http.get(path).text
+        second = server.http.get(html.unescape(re.search(r'href="([^"]*)">Older', first)[1])).text
+        shown = [re.findall(rf'id="{row}-(\d)"', page) for page in (first, second)]
+        assert shown == [["3", "2"], ["1"]]
+        assert "Older" not in second
+
+
+def test_a_bad_address_is_refused_in_words(server, caplog):
+    server.upload("orders", ORDERS)
+    says = {
+        "/audit?before_id=x": "before_id",
+        "/datasets/orders/versions?before=-1": "before",
+        "/datasets/orders/versions/9": "keeps versions 1 to 1",
+        "/datasets/orders/diff/computed?from_version=1&keys=nope": "nope",
+        "/datasets/nothing/profile": "no dataset",
+    }
+    for path, expected in says.items():
+        assert expected in words_of(server.http.get(path, headers=AS_BROWSER).text), path
+    assert not caplog.records
 
 
 def test_signed_out_and_missing_pages_say_what_to_do(server):

@@ -1,45 +1,43 @@
 // Forms and buttons that call an operation, or that send a slash command to get a card.
 
+import { argumentsOf, dataOf } from "./arguments.js";
 import { say } from "./conversation.js";
-import { on, problemBox, toast } from "./dom.js";
+import { byId, on, problemBox, prose, toast } from "./dom.js";
 import { call } from "./server.js";
-
-function runValues(form) {
-  return [...form.querySelectorAll("[data-run-value]")].map(({ name, value }) => [
-    name,
-    /^(0|-?[1-9]\d{0,14})$/.test(value) ? Number(value) : value,
-  ]);
-}
-
-function argumentsOf(form) {
-  const values = runValues(form);
-  const filled = [...new FormData(form)].filter(([, value]) => value !== "");
-  const given = values.length ? { run_context: { run: Object.fromEntries(values) } } : Object.fromEntries(filled);
-  return { ...JSON.parse(form.dataset.arguments), ...given };
-}
 
 const dismiss = (form) => form.closest(":popover-open")?.hidePopover();
 
-on("submit", "form[data-operation]", async (form, { submitter }) => {
-  const { operation } = form.dataset;
+function fill(popover, result) {
+  for (const slot of popover.querySelectorAll("[data-field]")) {
+    slot.replaceChildren(...prose([result[slot.dataset.field]].flat().join("\n")));
+  }
+}
+
+async function perform(form) {
+  const { operation, shows } = dataOf(form);
+  const result = await call(operation, argumentsOf(form));
+  dismiss(form);
+  form.reset();
+  if (shows) {
+    const popover = byId(shows);
+    fill(popover, result);
+    popover.ontoggle = ({ newState }) => newState === "closed" && fill(popover, {}); // it may be a secret
+    popover.showPopover();
+  }
+  form.querySelector("a[data-afterwards]")?.click();
+  for (const type of ["performed", `performed:${operation}`]) document.body.dispatchEvent(new Event(type));
+}
+
+on("submit", "form[data-operation]:not([data-in-chat])", async (form, { submitter }) => {
   const slot = form.querySelector("[data-problem]");
   submitter.disabled = true;
   slot?.replaceChildren();
-  try {
-    await call(operation, argumentsOf(form));
-    dismiss(form);
-    document.body.dispatchEvent(new Event(`performed:${operation}`));
-  } catch (problem) {
-    if (slot) slot.append(problemBox(problem));
-    else toast(problem);
-  } finally {
-    submitter.disabled = false;
-  }
+  await perform(form).catch((problem) => (slot ? slot.append(problemBox(problem)) : toast(problem)));
+  submitter.disabled = false;
 });
 
-on("submit", "form[data-command]", (form) => {
-  const words = runValues(form).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
-  say([form.dataset.command, ...words].join(" "));
+on("submit", "form[data-in-chat]", (form) => {
+  say(`/${dataOf(form).operation} ${JSON.stringify(argumentsOf(form))}`);
   dismiss(form);
 });
 

@@ -4,6 +4,8 @@ import { byId, toast } from "./dom.js";
 import * as outbox from "./outbox.js";
 import { call, LastingSocket } from "./server.js";
 import * as transcript from "./transcript.js";
+import { showUsage } from "./usage.js";
+import { viewing } from "./work_area.js";
 
 // These refuse a message before it is stored. The numbers pick it out of the outbox.
 const REFUSED_MESSAGE = { REPLAY_ENDED: [0, 1], INVALID_FRAME: [-1], LIMIT_EXCEEDED: [-1] };
@@ -62,7 +64,7 @@ export function send(frame) {
 }
 
 export function say(text, attachments = []) {
-  if (!send({ type: "message", text, attachments })) return;
+  if (!send({ type: "message", text, attachments, viewing: viewing() })) return;
   outbox.add(text, messagesSeen);
   setBusy(true);
 }
@@ -85,6 +87,7 @@ function receive(frame) {
   if (backlog) return frame.html && backlog.push(frame.html);
 
   if (frame.type !== "decision") byId("activity").replaceChildren();
+  if (frame.type === "error" && isShownOnCard(frame)) return setBusy(false);
   if (frame.html) transcript.show(frame.html);
   if (frame.code in REFUSED_MESSAGE) outbox.giveBack(...REFUSED_MESSAGE[frame.code]);
   if (["message", "text", "working"].includes(frame.type)) setBusy(true);
@@ -93,9 +96,12 @@ function receive(frame) {
   if (frame.code === "INVALID_FRAME" || frame.code === "PROPOSAL_NOT_FOUND") setBusy(false);
 }
 
+const isShownOnCard = (detail) => !document.dispatchEvent(new CustomEvent("refused", { detail, cancelable: true }));
+
 function ready(frame) {
   transcript.showAll(backlog);
   backlog = null;
+  document.dispatchEvent(new Event("reopened"));
   waitForPerson(frame);
   if (frame.busy) setBusy(true);
   else outbox.giveBack();
@@ -105,14 +111,15 @@ function ready(frame) {
   connection.resolve();
 }
 
-function waitForPerson({ tour }) {
+function waitForPerson({ tour, usage }) {
   setBusy(false);
+  showUsage(usage);
   byId("replay").hidden = !tour;
   byId("tour-over").hidden = !tour?.over;
   Object.assign(byId("tour-next"), { hidden: !tour?.next, textContent: tour?.next ?? "" });
 }
 
-/** A decision always starts a turn, in which the assistant hears of it. */
+/** What is done on a card starts a turn, unless the card shows that it was refused. */
 export function decide(frame) {
   const sent = send(frame);
   if (sent) setBusy(true);

@@ -1,4 +1,5 @@
 import "./actions.js";
+import "./cards.js";
 import "./composer.js";
 import "./panel.js";
 import "./work_area.js";

@@ -1,22 +1,11 @@
-// The chat panel's controls: cards, Stop, the tour and the list of conversations.
+// The chat panel's controls: Stop, the tour and the list of conversations.
 
 import htmx from "../vendor/htmx.js";
-import { currentId, decide, open, say, send } from "./conversation.js";
+import { currentId, open, say, send } from "./conversation.js";
 import { byId, on } from "./dom.js";
 
 const earlier = byId("conversations");
 
-function answer(form, frame) {
-  if (!decide({ ...frame, proposal_id: form.dataset.proposal })) return;
-  for (const control of form.elements) control.disabled = true;
-  byId("message").focus();
-}
-
-// The next card can appear under the pointer, where a double click's second half would confirm it.
-on("click", "[data-proposal] [value=confirm]", (button, { detail: clicks }) => {
-  if (clicks < 2) answer(button.form, { type: "confirm" });
-});
-on("submit", "[data-proposal]", (form) => answer(form, { type: "decline", reason: form.reason.value.trim() || null }));
 on("click", "#stop", () => send({ type: "stop" }));
 on("click", "#tour-next", (button) => say(button.textContent));
 

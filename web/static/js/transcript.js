@@ -27,14 +27,11 @@ export function show(html) {
   keepUp();
 }
 
-/** After a reconnection, the reader keeps their place, and any reason that they had typed. */
+/** After a reconnection, the reader keeps their place, and all that they typed on a card that still waits. */
 export function showAll(pieces) {
   const fresh = document.createDocumentFragment();
   for (const html of pieces) place(parse(html), fresh);
-  for (const typed of entries.querySelectorAll(".pending input")) {
-    const again = fresh.querySelector(`#${typed.closest(".card").id} input`);
-    if (again) again.value = typed.value;
-  }
+  for (const card of entries.querySelectorAll(".pending")) fresh.querySelector(`#${card.id}.pending`)?.replaceWith(card);
   entries.replaceChildren(fresh);
   htmx.process(entries);
 }
@@ -65,9 +62,11 @@ log.addEventListener("scroll", () => {
   scrolledTo = null;
   following = log.scrollHeight - log.scrollTop - log.clientHeight < NEAR_END_PX;
 });
-// Expanding a line must not scroll it out of sight.
-entries.addEventListener("click", ({ target }) => {
-  if (target.closest("summary")) following = false;
-});
+// Expanding a line, or editing a card, must not scroll it out of sight.
+for (const type of ["click", "focusin"]) {
+  entries.addEventListener(type, ({ target }) => {
+    if (target.closest("summary, .revision :is(input, textarea)")) following = false;
+  });
+}
 const resized = new ResizeObserver(keepUp);
 for (const part of [log, ...log.children]) resized.observe(part);

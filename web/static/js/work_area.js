@@ -7,6 +7,13 @@ import { LastingSocket, leaveIfSignedOut } from "./server.js";
 let refreshing = false;
 let outOfDate = false;
 
+/** What is open, so that the assistant knows what "this" means. */
+export function viewing() {
+  const [, kind, name] = location.pathname.match(/^\/(dataset|pipeline)s\/([^/]+)/) ?? [];
+  const run = byId("work").querySelector("[data-run][open]")?.dataset.run;
+  return kind ? { [kind]: name, run: run && Number(run) } : {};
+}
+
 /** One request at a time, and none from a tab that nobody sees. */
 async function refresh() {
   outOfDate = true;
@@ -33,5 +40,6 @@ async function redraw() {
 history.replaceState({ htmx: true }, "");
 document.addEventListener("htmx:response:error", ({ detail }) => leaveIfSignedOut(detail.ctx.response.status));
 document.addEventListener("htmx:after:history:push", () => byId("work").focus());
+document.body.addEventListener("performed", refresh); // a refresh passes over a form while it is open
 document.addEventListener("visibilitychange", () => outOfDate && refresh());
 new LastingSocket(async () => "/ws/changes", { opened: refresh, received: refresh });
