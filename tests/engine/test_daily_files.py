@@ -227,6 +227,12 @@ def test_what_settled_the_first_file_settles_later_ones(engine):
     assert saved(engine, "t") == {}
 
 
+def test_a_header_is_no_row_of_a_dataset_whose_first_file_had_none(engine):
+    engine.upload("t", "a,b\n", header_line=0)
+    engine.upload("t", "column_1,column_2\nc,d\n", mode="append")
+    assert engine.rows("FROM t") == [["a", "b"], ["c", "d"]]
+
+
 def test_later_workbooks_are_read_at_the_saved_sheet(engine):
     def load(content, **fields):
         return engine.send_file("t", "t_2026-10-03.xlsx", content, mode="append", **fields)

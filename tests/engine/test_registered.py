@@ -250,3 +250,27 @@ def test_a_confirmed_deploy_reads_the_files_as_they_are_then(tmp_path, share):
         write(share, {f"{n}.csv": f"n\n{n}\n" for n in range(5)})
         with ThreadPoolExecutor(6) as threads:
             assert list(threads.map(server.rows, ["SELECT sum(n) FROM t"] * 6)) == [[[19]]] * 6
+
+
+def test_parquet_in_place_has_the_names_that_an_upload_gives(engine, share):
+    parquet(file := share / "a.parquet", 'SELECT 1 AS qq, 2 AS zz, 3 AS " x "')
+    file.write_bytes(file.read_bytes().replace(b"zz", b"QQ"))
+    uploaded, registered = engine.upload("up", file.read_bytes()), register(engine, file)
+    assert [column["name"] for column in registered["columns"]] == ["qq", "QQ_2", "x"]
+    assert registered["notes"] == uploaded["notes"]
+
+
+def test_a_file_with_no_records_adds_no_rows_and_excuses_no_column(engine, share):
+    write(share, {"a.json": "[]"})
+    with refused("EMPTY_FILE"):
+        register(engine, share)
+    write(share, {"b.json": '[{"n": 1, "m": 2}]'})
+    assert register(engine, share)["notes"] == []
+    write(share, {"c.json": '{"data": []}'})
+    assert engine.rows("FROM t") == [[1, 2]]
+
+
+def test_only_the_fields_that_disagree_become_text(engine, share):
+    write(share, {"a.json": '{"s": {"n": 1, "v": 1}}', "b.json": '{"s": {"n": 2, "v": {"x": 1}}}'})
+    register(engine, share)
+    assert engine.rows("SELECT s.n, s.v FROM t") == [[1, "1"], [2, '{"x":1}']]

@@ -74,6 +74,11 @@ def test_names_that_differ_by_case_are_both_kept(read, parquet):
         ("[1.5]", "BIGINT[]", "DECIMAL(38,2)[]", "[1.50]"),
         (f"'{UUID}'", "UUID", "UUID", UUID),
         ("5", "VARCHAR", "VARCHAR", "5"),
+        ("19.99::DOUBLE", "DECIMAL(38,17)", "DECIMAL(38,17)", "19.99000000000000000"),
+        ("MAP {'a': 1.5}", "MAP(VARCHAR, BIGINT)", "MAP(VARCHAR, DECIMAL(38,2))", "{a=1.50}"),
+        ("{'a': ['x, y']}", "VARCHAR", "VARCHAR", '{"a":["x, y"]}'),
+        ("{'a': 1234567890123456789.25}", "JSON", "JSON", '{"a":1234567890123456789.25}'),
+        ("'[1]'", "JSON", "JSON", "[1]"),
     ],
 )
 def test_a_later_file_takes_the_datasets_types(read, parquet, value, declared, kind, expected):
@@ -93,6 +98,14 @@ def test_a_value_that_would_change_is_refused(read, parquet, value, declared):
     content = parquet(f"SELECT CASE WHEN range = 2400 THEN {value} END AS v FROM range(2500)")
     with pytest.raises(ValueDoesNotFit, match="row 2401"):
         read(content, {"v": declared})
+
+
+def test_a_decimal_separator_applies_only_to_text(read, parquet):
+    content = parquet("SELECT 1.613 AS a, [{'n': 1.613, 't': '1.613'}] AS b")
+    existing = {"a": "BIGINT", "b": "STRUCT(n BIGINT, t BIGINT)[]"}
+    result = read(content, existing, decimal_separator=",")
+    assert result.rows == [("1.613", "[{'n': 1.613, 't': 1613}]")]
+    assert "comma" not in " ".join(result.notes)
 
 
 def test_renames_and_damage(read, parquet):

@@ -114,6 +114,10 @@ class ColumnProfile:
             spelled[cell] = self.reading.canonical(cell.strip(SPACE))
         return [spelled[cell] for cell in cells]
 
+    def from_canonical(self, field: str) -> str:
+        """SQL for the value of a field that is plain, or that `canonical` spelled."""
+        return f"{field}::{self.type}"
+
     def notes(self) -> list[str]:
         if not self.reading:
             return [f"kept as text, because {self._why_text}"] if self._why_text else []

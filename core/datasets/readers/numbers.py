@@ -15,6 +15,7 @@ _RANGES = {name: (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for name, bits in _BI
 }
 _FLOAT_DIGITS = {"FLOAT": 6, "DOUBLE": 15}  # significant digits that always survive
 _NOISY_SCALE = 10
+DECIMAL_COMMA = "the comma was read as the decimal mark."
 
 
 def is_number_type(name: str) -> bool:
@@ -231,7 +232,7 @@ class Numbers(Reading):
         extent = self._extent
         thousands = f"thousands marks were removed, with `decimal_separator` as `{self._mark}`."
         applies = {
-            "the comma was read as the decimal mark.": self._mark == "," and extent.has_fraction,
+            DECIMAL_COMMA: self._mark == "," and extent.has_fraction,
             thousands: extent.group,
             f"the currency sign {extent.currency} was removed.": extent.currency,
             "brackets or a trailing minus were read as negative.": extent.in_ledger_style,

@@ -9,8 +9,7 @@ from typing import Any
 
 from core.datasets.readers.copies import copy_beside
 from core.datasets.readers.json_scanner import MAX_RECORD_CHARACTERS
-from core.datasets.readers.shapes import Shape
-from core.sql.columns import with_leaves
+from core.datasets.readers.shapes import Shape, text_leaves
 from core.sql.quoting import string
 from core.sql.sandbox import Connection
 
@@ -39,7 +38,7 @@ def shaped_copy(
             file.write(b"]" if longest else b"[]")
         texts, casts = [], []
         for name, shape in zip(names, shapes.values(), strict=True):
-            as_text = with_leaves(connection.sqltype(shape.type), lambda _: "VARCHAR")
+            as_text = text_leaves(connection.sqltype(shape.type))
             texts.append(f"{name}: {string(as_text)}")
             casts.append(f"{name}::{shape.type} AS {name}")
         yield (

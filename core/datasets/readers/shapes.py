@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, cast
 
 from duckdb.sqltypes import DuckDBPyType
@@ -10,14 +11,15 @@ from core.datasets.readers.column_profile import ColumnProfile
 from core.datasets.readers.errors import ValueDoesNotFit, shown
 from core.datasets.readers.json_values import Number, as_cells, as_text, by_key, too_deep
 from core.datasets.readers.names import some
-from core.datasets.readers.numbers import Numbers
+from core.datasets.readers.numbers import DECIMAL_COMMA, Numbers
 from core.datasets.readers.options import ReadOptions
-from core.sql.columns import MAX_NESTING, family, fold
+from core.sql.columns import MAX_NESTING, family, fold, with_leaves
 from core.sql.quoting import identifier
 from core.sql.sandbox import Connection
 
 MAX_FIELDS = 200  # past this, an object's keys are more likely data than names
 _KINDS: dict[type, str] = {dict: "an object", list: "a list"}
+_DECLARED_KINDS = {"LIST": _KINDS[list], "STRUCT": _KINDS[dict], "MAP": _KINDS[dict]}
 _PLAIN = "a plain value"
 _PLAIN_KINDS = {str: "text", Number: "a number", bool: "true or false"}
 
@@ -27,6 +29,15 @@ class Setting:
     connection: Connection
     options: ReadOptions
     place: str  # what messages call a row
+    text_holds_json: bool = False  # in a JSON column, a string is JSON text and not a JSON string
+
+
+def is_nested(column_type: str) -> bool:
+    return column_type.endswith("]") or column_type.startswith(("STRUCT(", "MAP("))
+
+
+def text_leaves(kind: DuckDBPyType) -> str:
+    return with_leaves(kind, lambda _: "VARCHAR")
 
 
 class Shape:
@@ -35,10 +46,12 @@ class Shape:
             raise too_deep()
         self._setting, self._name, self._declared, self._depth = setting, name, declared, depth
         self._kind: str | None = None
-        self._is_text = declared == "VARCHAR"
+        self._is_json = declared == "JSON" and not setting.text_holds_json
+        self._is_text = declared == "VARCHAR" or self._is_json
+        self._is_map = False
         self._why_text: str | None = None
         self._first_rows: dict[type, int] = {}
-        self._parts: dict[str, Shape] = {}  # an object's fields, or under "" a list's items
+        self._parts: dict[str, Shape] = {}  # an object's fields, a list's items, a map's halves
         self._new_keys: list[str] = []
         self._mark = setting.options.decimal_separator or "."
         if declared:
@@ -55,7 +68,9 @@ class Shape:
     @property
     def type(self) -> str:
         if self._is_text:
-            return "VARCHAR"
+            return "JSON" if self._is_json else "VARCHAR"
+        if self._is_map:
+            return f"MAP({self._parts['key'].type}, {self._parts['value'].type})"
         if self._kind == _KINDS[list]:
             return f"{self._parts[''].type}[]"
         if self._kind == _KINDS[dict]:
@@ -83,6 +98,10 @@ class Shape:
                 (item, row) for each, row in zip(values, rows, strict=True) for item in each or ()
             ]
             self._part("").add([item for item, _ in items], [row for _, row in items])
+        elif self._is_map:
+            places = [row for each, row in zip(values, rows, strict=True) for _ in each or ()]
+            for name, half in _halves(values).items():
+                self._parts[name].add(half, places)
         elif self._kind == _KINDS[dict]:
             self._add_objects(values, rows)
         else:
@@ -101,6 +120,12 @@ class Shape:
 
     def spelled(self, values: Sequence[Any]) -> Sequence[Any]:
         """The values with each plain one as text that DuckDB's cast reads."""
+        if self._is_json:
+            return [None if each is None else as_text(each, depth=1) for each in values]
+        if self._is_map:
+            halves = (self._parts[name].spelled(half) for name, half in _halves(values).items())
+            entries = zip(*halves, strict=True)
+            return [None if each is None else dict(islice(entries, len(each))) for each in values]
         if self._is_text or not (self._parts or self._profile.reading):
             return [each if each is None or type(each) is str else as_text(each) for each in values]
         if self._kind == _KINDS[list]:
@@ -130,6 +155,8 @@ class Shape:
                 ]
             return inner
         notes = self._profile.notes()
+        if str not in self._first_rows:  # any comma was put there by `as_cells`
+            notes = [note for note in notes if note != DECIMAL_COMMA]
         if (
             self._profile.reading
             and str in self._first_rows
@@ -140,7 +167,8 @@ class Shape:
         return {self._name: notes}
 
     def _declare(self, kind: DuckDBPyType) -> None:
-        self._kind = {"LIST": _KINDS[list], "STRUCT": _KINDS[dict]}.get(family(kind), _PLAIN)
+        self._kind = _DECLARED_KINDS.get(family(kind), _PLAIN)
+        self._is_map = family(kind) == "MAP"
         if self._kind != _PLAIN:
             for key, child in cast(list[tuple[str, DuckDBPyType]], kind.children):
                 self._part(key if self._kind == _KINDS[dict] else "", str(child))
@@ -193,3 +221,8 @@ class Shape:
         if self._declared:
             raise ValueDoesNotFit(f"Column `{self._name}` is {self._declared}, but {reason}")
         self._is_text, self._why_text, self._parts = True, reason, {}
+
+
+def _halves(maps: Sequence[Any]) -> dict[str, list[Any]]:
+    entries = [entry for each in maps if each for entry in each.items()]
+    return {"key": [key for key, _ in entries], "value": [value for _, value in entries]}

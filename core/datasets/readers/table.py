@@ -44,6 +44,7 @@ class Table:
         line, header = top[position]
         if options.last_line and options.last_line < line:
             raise InvalidArguments(f"last_line: the table only starts on line {line}.")
+        self.top_row = header
         self.header = header if self.has_header else [""] * len(header)
         self.first_line = line + self.has_header
         below = cells[position + 1 :]

@@ -8,10 +8,13 @@ from pathlib import Path
 from core.datasets.readers.cells import MAX_ROW_CHARACTERS, Row
 from core.datasets.readers.column_profile import ColumnProfile
 from core.datasets.readers.copies import copy_beside
+from core.datasets.readers.errors import ColumnMismatch
 from core.datasets.readers.matching import MAX_COLUMNS, Matching, column_notes, fits
+from core.datasets.readers.nested_profile import NestedProfile
 from core.datasets.readers.numbers import Numbers
 from core.datasets.readers.options import ReadOptions
 from core.datasets.readers.reading import SPACE, SURPRISE
+from core.datasets.readers.shapes import is_nested
 from core.datasets.readers.table import Table
 from core.sql.columns import Column
 from core.sql.quoting import identifier, string
@@ -39,6 +42,11 @@ class TableProfile:
         self._table = table
         self._header, self._header_notes = table.header, []
         if existing and not table.has_header and len(existing) == len(table.header):
+            if fits(table.top_row, options, existing):
+                raise ColumnMismatch(
+                    "`header_line` is 0, but the file starts with the dataset's column names.",
+                    hint="Leave `header_line` out.",
+                )
             self._header = [column.name for column in existing]
             options = options.model_copy(update={"renames": {}})
         elif table.stacked_header and not (existing and fits(table.header, options, existing)):
@@ -46,9 +54,9 @@ class TableProfile:
             self._header_notes = ["The line above the header completed the columns' names."]
         self.matching = Matching(self._header, options, existing)
         self._profiles = [
-            ColumnProfile(
-                connection, name, self.matching.declared[at], options, (marks or {}).get(at)
-            )
+            NestedProfile(connection, name, kind, options)
+            if (kind := self.matching.declared[at]) and is_nested(kind)
+            else ColumnProfile(connection, name, kind, options, (marks or {}).get(at))
             for at, name in enumerate(self.matching.names)
         ]
         self.outputs()  # refuses a mismatch before any row is read
@@ -84,8 +92,8 @@ class TableProfile:
 
     def select(self, source: str) -> str:
         casts = ", ".join(
-            f"c{position}::{column.type} AS {identifier(column.name)}"
-            for position, column in self.outputs().items()
+            f"{self._profiles[at].from_canonical(f'c{at}')} AS {identifier(column.name)}"
+            for at, column in self.outputs().items()
         )
         return f"SELECT {casts} FROM {source}"
 
@@ -116,7 +124,10 @@ class TableProfile:
                 writer.writerow(f"c{position}" for position in range(len(self._profiles)))
                 for batch in filter(None, self._table.batches()):
                     columns = zip(*(cells for _, cells in batch), strict=True)
-                    spelled = map(ColumnProfile.canonical, self._profiles, columns)
+                    spelled = (
+                        profile.canonical(cells)
+                        for profile, cells in zip(self._profiles, columns, strict=True)
+                    )
                     writer.writerows(zip(*spelled, strict=True))
             yield self.select(scan(copy, len(self._profiles), _AS_COPIED))
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from core.datasets.readers.names import name_key
 from core.datasets.table import Table
-from core.sql.columns import Column, is_exact_number
+from core.sql.columns import Column, fold, is_exact_number
+from core.sql.quoting import identifier
 from core.sql.sandbox import Connection
 
 
@@ -33,6 +34,17 @@ def _widest(connection: Connection, types: set[str]) -> str:
         return min(types)
     if len(set(map(_sort, types))) > 1:
         return "VARCHAR"
+    if min(types).endswith("[]"):
+        return _widest(connection, {each.removesuffix("[]") for each in types}) + "[]"
+    if min(types).startswith("STRUCT("):
+        fields: dict[str, set[str]] = {}
+        for each in sorted(types):
+            for key, kind in connection.sqltype(each).children:
+                fields.setdefault(key, set()).add(str(kind))
+        merged = (f"{identifier(key)} {_widest(connection, fields[key])}" for key in fields)
+        if len(set(map(fold, fields))) < len(fields):
+            return "VARCHAR"
+        return str(connection.sqltype(f"STRUCT({', '.join(merged)})"))
     nulls = (f"SELECT CAST(NULL AS {each})" for each in sorted(types))
     return str(connection.sql(" UNION ALL ".join(nulls)).types[0])
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 import duckdb
@@ -10,7 +10,7 @@ from cachetools import LRUCache
 
 from core.catalog.tables import Dataset
 from core.datasets.lookup import layout_of
-from core.datasets.readers.errors import ColumnMismatch, ValueDoesNotFit
+from core.datasets.readers.errors import ColumnMismatch, EmptyFile, ValueDoesNotFit
 from core.datasets.registered.columns import common_columns, lacking
 from core.datasets.registered.paths import FilesUnavailable, FoundFile, Location, find_files
 from core.datasets.registered.reading import Contents, FileReader
@@ -78,7 +78,7 @@ class RegisteredFiles:
         files = find_files(self._settings, location)
         with self._pool.connection() as connection:
             found = {file: self._own(connection, file, location) for file in files}
-            tables = [each.table for each in found.values()]
+            tables = [each.table for each in found.values() if each.table.columns]
             columns = tuple(common_columns(connection, tables))
             optional = tuple(sorted({each for table in tables for each in lacking(table, columns)}))
             location = location.model_copy(update={"optional_columns": optional})
@@ -95,8 +95,10 @@ class RegisteredFiles:
             return self._caches.setdefault((name, location.options.model_dump_json()), _Cache())
 
     def _own(self, connection: Connection, file: FoundFile, location: Location) -> Contents:
-        with _naming(file):
+        """A file such as `[]` has no columns of its own, and takes those of the others."""
+        with _naming(file), suppress(EmptyFile):
             return self._reader.read(connection, file, location.options)
+        return Contents(Table(()))
 
     def _fitted(
         self,
@@ -108,7 +110,9 @@ class RegisteredFiles:
     ) -> Contents:
         excused = set(lacking(own.table, columns)) & set(location.optional_columns)
         wanted = [column for column in columns if column.name not in excused]
-        if set(own.table.columns) == set(wanted):
+        if not own.table.columns:
+            wanted = list(columns)
+        elif set(own.table.columns) == set(wanted):
             return own
         with _naming(file):
             fitted = self._reader.read(connection, file, location.options, wanted)

@@ -12,7 +12,9 @@ from uuid import uuid4
 import duckdb
 
 from core.datasets.readers.files import read_file
+from core.datasets.readers.names import distinct_names
 from core.datasets.readers.options import ReadOptions
+from core.datasets.readers.parquet_file import ParquetFile
 from core.datasets.registered.paths import FoundFile, stamp_of, unavailable
 from core.datasets.store import Store
 from core.datasets.table import OutsideFile, Table, canonical
@@ -78,11 +80,14 @@ class FileReader:
             return None
         rows = f"FROM read_parquet({string(str(file.path))}, hive_partitioning = false)"
         try:
-            bound = connection.sql(rows)
+            parquet, bound = ParquetFile(connection, file.path), connection.sql(rows)
             table = Table(tuple(map(stored_column, bound.columns, bound.types)))
-        except (UnsupportedType, duckdb.InvalidInputException, duckdb.IOException):
+        except (UnsupportedType, duckdb.Error, UnicodeDecodeError) as error:
+            if isinstance(error, duckdb.InterruptException):
+                raise
             return None  # the reader of uploads converts it, or says what is wrong
-        if [each.type for each in table.columns] != list(map(str, bound.types)):
+        uploaded = map(Column, distinct_names(parquet.names), map(str, parquet.types))
+        if parquet.notes or table.columns != tuple(uploaded):
             return None
         [(count,)] = connection.execute(f"SELECT count(*) {rows}").fetchall()
         itself = OutsideFile(
