@@ -161,9 +161,9 @@ def help_table() -> Json:
 
 def parse_command(context: Context, text: str) -> Call:
     name, words = [*text.strip().split(maxsplit=1), ""][:2]
-    if name[1:] in ENGINE_OPERATIONS:
-        return name[1:], words
     command = next((each for each in COMMANDS if each.name == name.lower()), None)
+    if name[1:] in ENGINE_OPERATIONS and (command is None or words.startswith("{")):
+        return name[1:], words
     if command is None:
         hint = did_you_mean(name, (each.name for each in COMMANDS)) or "/help lists the commands."
         raise InvalidCommand(f"There is no command `{name}`.", hint=hint)

@@ -49,7 +49,8 @@ class Decisions:
             card = self._conversation.card(request.proposal_id)
             planned = await turn.look(card.operation, request.arguments)
         except (Refusal, Stopped) as error:
-            answer(error_frame((error if isinstance(error, Refusal) else Cancelled()).problem))
+            problem = (error if isinstance(error, Refusal) else Cancelled()).problem
+            answer(error_frame(problem) | {"proposal_id": request.proposal_id})
             return
         assert isinstance(planned, Planned)
         successor = new_proposal(card.conversation_id, planned, from_model=card.from_model)

@@ -373,3 +373,9 @@ def test_a_predicate_that_reads_the_clock_is_applied_when_confirmed(shop, provid
     eventually(lambda: now() > soon)
     chat.confirm(card)
     assert shop.rows("SELECT year(ts) FROM copy") == [[2020]]
+
+
+def test_the_undo_command_takes_an_id_or_json(shop, chat):
+    decision = chat.confirm(chat.say("/deploy copy").one("proposal")).one("decision")
+    for words in (decision["change_id"], json.dumps({"change_id": decision["change_id"]})):
+        assert chat.say(f"/undo {words}").one("proposal")["preview"]["rows_removed"] == 4
