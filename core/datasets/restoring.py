@@ -1,12 +1,15 @@
 """Restoring an earlier version, and what that does to the pipelines around the dataset."""
 
+from collections import Counter
+
 from pydantic import BaseModel
-from sqlmodel import Session
+from sqlmodel import Session, select
 
 from core.catalog.database import Transaction
-from core.catalog.tables import Dataset
+from core.catalog.tables import Cursor, Dataset, DatasetFile
 from core.datasets.difference import compare
 from core.datasets.history import publish_version_again, table_at, write_back_to
+from core.datasets.ledger import net_change
 from core.datasets.lookup import require_dataset
 from core.datasets.table import Write
 from core.datasets.time_travel import VersionNumber
@@ -15,7 +18,7 @@ from core.names import Named
 from core.operations.basis import on_data, on_pipeline
 from core.operations.definition import Context, change
 from core.operations.plan import Effect, Plan, Preview, Touched
-from core.pipelines.cursors import DestinationRestored, void_cursors
+from core.pipelines.cursors import VOID, DestinationRestored, void_cursors
 from core.pipelines.downstream import look_downstream
 from core.pipelines.graph import edges, producer_of
 from core.pipelines.lookup import deployed_definition, require_pipeline
@@ -81,7 +84,10 @@ def restore_version(context: Context, arguments: EarlierVersion) -> Plan[Restore
                     f"The pipeline `{producer}` is not run again now. Its next run writes "
                     f"`{name}` as usual."
                 )
-    downstream = look_downstream(workspace, {name: write})
+        as_readers_see_it = (
+            write if _takes_read_rows(session, dataset, write) else Write(write.added)
+        )
+    downstream = look_downstream(workspace, {name: as_readers_see_it})
     preview = Preview(
         summary=f"Restore `{name}` to version {number}",
         consequences=consequences,
@@ -99,6 +105,20 @@ def restore_version(context: Context, arguments: EarlierVersion) -> Plan[Restore
         name=name, dataset_id=dataset.id, number=number, stops=stops, warnings=preview.warnings
     )
     return Plan[RestoreVersion](preview=preview, basis=basis, effect=effect)
+
+
+def _takes_read_rows(session: Session, dataset: Dataset, write: Write) -> bool:
+    """Going back over rows that no reader of only new rows has read yet stops none of them."""
+    ours = (Cursor.dataset_id == dataset.id, Cursor.version != VOID)
+    cursors = session.exec(select(Cursor).where(*ours)).all()
+    for pipeline_id in {cursor.pipeline_id for cursor in cursors}:
+        started = {cursor.partition for cursor in cursors if cursor.pipeline_id == pipeline_id}
+        at_cursor = (Cursor.pipeline_id == pipeline_id, Cursor.partition == DatasetFile.partition)
+        since = net_change(session, dataset.id, Cursor.version, dataset.version, *ours, *at_cursor)
+        went = Counter(f.name for f in (*since.removed, *write.removed) if f.partition in started)
+        if went - Counter(file.name for file in (*since.added, *write.added.files)):
+            return True
+    return False
 
 
 def _stopped(producer: str, dataset: str) -> Problem:

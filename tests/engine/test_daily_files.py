@@ -227,6 +227,20 @@ def test_what_settled_the_first_file_settles_later_ones(engine):
     assert saved(engine, "t") == {}
 
 
+@pytest.mark.parametrize("fields", [{}, {"date_from_name": "day"}])
+def test_a_file_with_its_own_date_keeps_it_or_is_told_its_real_fault(engine, fields):
+    def load(text):
+        return engine.send_file("t", "t_20261002.csv", text, mode="append", **fields)
+
+    engine.send_file("t", "t_20261001.csv", "qty\n1\n", date_from_name="day")
+    load("qty,day\n2,2026-05-05\n")
+    assert engine.rows("FROM t") == [[1, "2026-10-01"], [2, "2026-05-05"]]
+    with refused("VALUE_DOES_NOT_FIT", "`many`"):
+        load("qty,day\nmany,2026-05-05\n")
+    with refused("COLUMN_MISMATCH", "The dataset has no column `n`."):
+        load("n,day\n3,2026-05-05\n")
+
+
 def test_a_header_is_no_row_of_a_dataset_whose_first_file_had_none(engine):
     engine.upload("t", "a,b\n", header_line=0)
     engine.upload("t", "column_1,column_2\nc,d\n", mode="append")

@@ -108,7 +108,7 @@ def test_restoring_a_source_after_a_bad_overwrite_lets_its_cursor_go_on(engine):
     engine.deploy(pipeline("log", "FROM t", NEW_ROWS, mode="append"))
     engine.upload("t", "n\n99\n", mode="overwrite")
     assert last_error(engine, "log") == "SOURCE_NOT_APPEND_ONLY"
-    engine.call("restore_version", name="t", version=2)
+    assert engine.call("restore_version", name="t", version=2)["warnings"] == []
     append(engine, 3)
     assert last_error(engine, "log") is None
     assert numbers(engine, "log") == [1, 2, 3]

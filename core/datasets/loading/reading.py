@@ -68,6 +68,9 @@ class Reader:
 
     def read(self, options: LoadOptions, saved: Options) -> Contents:
         given = options.model_dump(include=set(FileOptions.model_fields), exclude_unset=True)
+        dated = saved.get("date_from_name")
+        if dated and given.get("date_from_name") == dated:  # as a file processor repeats it
+            del given["date_from_name"]
         saved = {name: saved[name] for name in saved if name == "renames" or name not in given}
         misfits: list[Refusal] = []
         for tried in _ways_to_read(saved):
@@ -78,7 +81,7 @@ class Reader:
             else:
                 contents.notes.extend(_notes_on(saved, tried))
                 return contents
-        raise next((each for each in misfits if not isinstance(each, UnreadableFile)), misfits[0])
+        raise min(misfits, key=lambda misfit: _remoteness(misfit, dated))
 
     def _read(self, options: FileOptions) -> Contents:
         dated = self._date_column(options.date_from_name)
@@ -122,6 +125,16 @@ class Reader:
             f"DATE '{day}' AS " * (column == dated) + identifier(column.name) for column in columns
         )
         return f"SELECT {', '.join(cells)} FROM ({select})", columns
+
+
+def _remoteness(misfit: Refusal, dated: str | None) -> int:
+    """Of all the ways that a file was tried, the one that got furthest names its real fault."""
+    if isinstance(misfit, ValueDoesNotFit):
+        return 0
+    has_own_date = isinstance(misfit, ColumnMismatch) and fold(dated or "") in map(
+        fold, misfit.extra
+    )
+    return 2 if has_own_date or isinstance(misfit, UnreadableFile) else 1
 
 
 def _ways_to_read(saved: Options) -> Iterator[Options]:

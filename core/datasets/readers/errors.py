@@ -1,5 +1,7 @@
 """The ways in which a file is refused."""
 
+from collections.abc import Sequence
+
 from core.errors import Refusal
 
 
@@ -25,6 +27,8 @@ class AmbiguousTable(Refusal):
 
 class ColumnMismatch(Refusal):
     """The file's columns are not the dataset's columns."""
+
+    extra: Sequence[str] = ()  # the names that only the file has
 
 
 class ValueDoesNotFit(Refusal):

@@ -74,7 +74,9 @@ def check_same_columns(found: Mapping[str, str], expected: Sequence[str]) -> Non
         working = {given: name for given, name in found.items() if given != name}
         value = json.dumps(working | likely, ensure_ascii=False)
         hint = f"If they are the same, rename {pairs}: set `renames` to {value}"
-    raise ColumnMismatch(" ".join(faults), hint=hint)
+    mismatch = ColumnMismatch(" ".join(faults), hint=hint)
+    mismatch.extra = [found[given] for given in extra]
+    raise mismatch
 
 
 def _likely_renames(extra: list[str], missing: list[str]) -> dict[str, str]:
