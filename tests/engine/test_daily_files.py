@@ -241,6 +241,11 @@ def test_a_file_with_its_own_date_keeps_it_or_is_told_its_real_fault(engine, fie
         load("n,day\n3,2026-05-05\n")
 
 
+def test_a_header_line_past_any_file_is_refused(engine):
+    with refused("INVALID_ARGUMENTS", "header_line"):
+        engine.upload("t", "n\n1\n", header_line=10**30)
+
+
 def test_a_header_is_no_row_of_a_dataset_whose_first_file_had_none(engine):
     engine.upload("t", "a,b\n", header_line=0)
     engine.upload("t", "column_1,column_2\nc,d\n", mode="append")

@@ -72,3 +72,9 @@ def test_json_records_fill_maps_and_json_columns(read):
     content = '{"m": {"a": 1}, "j": {"n": 1.10}}\n{"m": {}, "j": "12"}\n{"m": null, "j": null}'
     result = read(content, {"m": "MAP(VARCHAR, BIGINT)", "j": "JSON"})
     assert result.rows == [("{a=1}", '{"n":1.10}'), ("{}", '"12"'), (None, None)]
+
+
+@pytest.mark.parametrize("keys", ['{"n/a": 1}', '{"1": 1, "1e0": 2}'])
+def test_a_map_loses_no_entry(read, keys):
+    with pytest.raises(ValueDoesNotFit, match="missing or repeated key"):
+        read(f'{{"m": {keys}}}', {"m": "MAP(BIGINT, BIGINT)"})

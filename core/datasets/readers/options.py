@@ -24,7 +24,10 @@ class ReadOptions(BaseModel, frozen=True, extra="forbid"):
         default=False, description="Read double quotes as ordinary characters."
     )
     header_line: int | None = Field(
-        default=None, ge=0, description="The line that names the columns, or 0 if none does."
+        default=None,
+        ge=0,
+        le=10**9,
+        description="The line that names the columns, or 0 if none does.",
     )
     last_line: int | None = Field(
         default=None, ge=1, description="The line on which the table's last row starts."

@@ -125,7 +125,11 @@ class Shape:
         if self._is_map:
             halves = (self._parts[name].spelled(half) for name, half in _halves(values).items())
             entries = zip(*halves, strict=True)
-            return [None if each is None else dict(islice(entries, len(each))) for each in values]
+            maps = [None if each is None else dict(islice(entries, len(each))) for each in values]
+            for new, given in zip(maps, values, strict=True):
+                if new and (None in new or len(new) < len(given)):
+                    self._give_up(f"{shown(as_text(given))} has a missing or repeated key.")
+            return maps
         if self._is_text or not (self._parts or self._profile.reading):
             return [each if each is None or type(each) is str else as_text(each) for each in values]
         if self._kind == _KINDS[list]:
