@@ -70,10 +70,16 @@ def _plan_save(context: Context, given: AppDefinition, app: App | None) -> Plan[
         inputs = require_datasets(session, definition.datasets)
         warnings = _taken_warnings(taken_names(session, definition))
     layouts = {name: layout_of(dataset) for name, dataset in inputs.items()}
-    input_columns(workspace, definition, layouts)
+    reading = {"inputs", "input_queries"}
+    is_new_reading = not app or definition.model_dump(include=reading) != definition_of(
+        app
+    ).model_dump(include=reading)
+    if is_new_reading:  # a query that no longer works must not keep an app from being disabled
+        input_columns(workspace, definition, layouts)
     sample = None
     if context.makes_card:
         warnings += filter(None, [bind_problem(workspace, definition, layouts)])
+    if context.makes_card and is_new_reading:
         sql = definition.input_queries[0].sql
         sample = preview_input(workspace, definition, inputs, sql, SAMPLE_ROWS)
     card = Preview(

@@ -267,3 +267,12 @@ def test_the_preview_has_fifty_rows_and_leaves_nothing_behind(shop):
             shop.call("preview_app_input", name="echo", sql="SELECT error('no') FROM inputs.o")
     with refused("UNKNOWN_APP_INPUT_QUERY"):
         shop.call("preview_app_input", name="echo", query="other")
+
+
+def test_an_app_whose_query_no_longer_works_can_be_disabled(shop):
+    shop.call("deploy_changes", pipelines=[pipeline("clean", "FROM orders")])
+    shop.call("create_app", **echo(dataset="clean", trigger=False))
+    shop.call("deploy_changes", pipelines=[pipeline("clean", "SELECT id FROM orders")])
+    card = Card(shop, "configure_app", name="echo", enabled=False)
+    card.confirm()
+    assert (card.warnings, shop.call("get_app", name="echo")["enabled"]) == (["INVALID_SQL"], False)
