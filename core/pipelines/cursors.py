@@ -8,7 +8,7 @@ from sqlmodel import Session, col, delete, select, update
 from core.catalog.database import Transaction
 from core.catalog.tables import Cursor, Dataset, DatasetFile
 from core.datasets.ledger import net_change
-from core.datasets.table import Table, parse_values
+from core.datasets.table import Table, Write, parse_values
 from core.errors import Refusal
 from core.pipelines.definition import Source
 from core.pipelines.mapping import partition_values
@@ -44,8 +44,10 @@ def unread_rows(
     whole: Table,
     values: Values,
     from_start: bool,
+    coming: Write | None = None,
 ) -> Unread:
-    """The unread files of the partitions that these values stand for."""
+    """The unread files of the partitions that these values stand for. `coming` is a write that
+    `whole` includes, and that the catalog does not know yet."""
 
     def in_scope(partition: str) -> bool:
         given = partition_values(source.run_mapping, parse_values(partition))
@@ -60,9 +62,13 @@ def unread_rows(
     if skipped:
         at_cursor = (*ours, Cursor.partition == DatasetFile.partition, Cursor.version != VOID)
         since = net_change(session, dataset.id, Cursor.version, dataset.version, *at_cursor)
+        if coming:
+            since.added.extend(file for file in coming.added.files if file.partition in skipped)
+            since.removed.extend(file for file in coming.removed if file.partition in skipped)
         if any(in_scope(file.partition) for file in since.removed):
             raise SourceNotAppendOnly(
-                f"`{dataset.name}` gives only its new rows, but rows in it were replaced.",
+                f"`{dataset.name}` gives only its new rows, but rows in it "
+                f"{'would be' if coming else 'were'} replaced.",
                 hint=_REBUILD,
             )
         files += since.added

@@ -3,6 +3,7 @@
 from typing import NamedTuple, Self
 
 from pydantic import Field, model_validator
+from sqlmodel import Session
 
 from core.errors import counted, listed
 from core.names import Named, Strict
@@ -14,6 +15,7 @@ from core.pipelines.definition import Definition, RunContext
 from core.pipelines.deploy_card import card_of, outdated_after, whole_card
 from core.pipelines.deploy_effects import Deploy, DeployTogether
 from core.pipelines.downstream import Downstream, look_downstream
+from core.pipelines.graph import edges, reachable
 from core.pipelines.lookup import (
     definition_at,
     deployed_definition,
@@ -23,6 +25,7 @@ from core.pipelines.lookup import (
     working_definition,
 )
 from core.pipelines.rehearsal import Draft, Rehearsal, Rehearsed
+from core.pipelines.rules import require_destination
 
 _NAMED_IN_SUMMARY = 5
 
@@ -69,7 +72,7 @@ def roll_back_pipeline(context: Context, arguments: RollBack) -> Plan[Deploy]:
         if arguments.version != pipeline.working_version:
             save = Save(definition=definition, is_new=False)
             summary = f"Roll `{pipeline.name}` back to version {arguments.version}"
-        values = given.run if given else last_run_values(session, pipeline)
+        values = given.run if given else last_run_values(session, pipeline, definition.value_names)
         draft = Draft(definition, values, pipeline, deployed_definition(session, pipeline), save)
         rehearsal = Rehearsal(session, [draft], may_reshape=True)
     preview, [step], basis = plan_deploys(context, rehearsal, summary)
@@ -102,12 +105,37 @@ def deploy_changes(context: Context, arguments: Changes) -> Plan[DeployTogether]
             deployed = deployed_definition(session, pipeline) if pipeline else None
             is_saved = saved == definition.stored()
             drafts.append(Draft(definition, values, pipeline, deployed, None if is_saved else save))
+        given = {each.name: each.definition for each in drafts}
+        drafts += _between(session, given)
         rehearsal = Rehearsal(session, drafts, may_reshape=True, must_write=True)
-    names = [each.name for each in rehearsal.drafts]
+    names = [each.name for each in rehearsal.drafts if each.name in given]
     which = listed(names) if len(names) <= _NAMED_IN_SUMMARY else counted(len(names), "pipeline")
     summary = f"Deploy {which}" if len(names) > 1 else None
     preview, steps, basis = plan_deploys(context, rehearsal, summary)
     return Plan[DeployTogether](preview=preview, basis=basis, effect=DeployTogether(steps=steps))
+
+
+def _between(session: Session, given: dict[str, Definition]) -> list[Draft]:
+    """The pipelines that carry one's result on to another, where each would simply run once."""
+    if len(given) == 1:
+        return []
+    graph = edges(session, given)
+    backwards = [each._replace(source=each.destination, destination=each.source) for each in graph]
+    targets = [require_destination(each).dataset for each in given.values()]
+    before = {edge.source for edge in reachable(backwards, *targets)}
+    names = (
+        edge.pipeline
+        for edge in reachable(graph, *targets)
+        if edge.destination in before and not edge.is_app and edge.pipeline not in given
+    )
+    return [
+        Draft(definition, {}, pipeline, definition)
+        for pipeline in (require_pipeline(session, name) for name in dict.fromkeys(names))
+        if pipeline.enabled
+        and pipeline.working_version == pipeline.deployed_version
+        and (definition := deployed_definition(session, pipeline))
+        and not (definition.value_names or definition.wait_for_all_sources)
+    ]
 
 
 class Deploys(NamedTuple):

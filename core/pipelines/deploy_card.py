@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from core.catalog.tables import Dataset
 from core.errors import Problem, counted, listed
 from core.operations.plan import Preview
 from core.pipelines.activation import takes_over_runs
@@ -66,14 +67,24 @@ def whole_card(
 
 
 def outdated_after(rehearsed: Rehearsed) -> int:
-    """How many partitions still hold older logic once the first run has ended."""
+    """How many partitions still hold older logic once the runs that are foreseen have ended."""
     job = rehearsed.job
     if job.current is None or (rehearsed.writes and job.destination.replaces_everything):
         return 0
     replaces = job.destination.mode != "append" or job.starts_cursors or job.rebuild
-    redone = {job.origin.run_values} if rehearsed.writes and replaces else set()
+    redone = {job.origin.run_values, *rehearsed.later_values}
     parts = outdated_parts(rehearsed.draft.definition, job.current)
-    return sum(values != redone for values in parts.values())
+    return sum(
+        not (rehearsed.writes and replaces and values <= redone) for values in parts.values()
+    )
+
+
+def takeover_warning(existing: Dataset) -> Problem:
+    message = (
+        f"`{existing.name}` already holds {counted(existing.rows, 'row')} from "
+        f"{existing.updated_by}. From now on, only this pipeline can write it."
+    )
+    return Problem(code="TAKES_OVER_DATASET", message=message)
 
 
 def _definition_warnings(rehearsed: Rehearsed) -> list[Problem]:
@@ -81,11 +92,7 @@ def _definition_warnings(rehearsed: Rehearsed) -> list[Problem]:
     destination = rehearsed.job.destination
     warnings = []
     if existing and existing.rows and not rehearsed.draft.keeps_target:
-        message = (
-            f"`{existing.name}` already holds {counted(existing.rows, 'row')} from "
-            f"{existing.updated_by}. From now on, only this pipeline can write it."
-        )
-        warnings.append(Problem(code="TAKES_OVER_DATASET", message=message))
+        warnings.append(takeover_warning(existing))
     triggered = triggering(definition, rehearsed.pinned.sources)
     if destination.replaces_everything and definition.value_names and triggered:
         message = f"Each run replaces all of `{destination.dataset}`, whatever its run values."
@@ -118,6 +125,16 @@ def _consequences(rehearsed: Rehearsed) -> list[str]:
         said.append(f"The first run {action[job.destination.mode]}.")
         if job.destination.mode == "append" and findings.write and findings.write.removed:
             said.append("They take the place of what the pipeline wrote before.")
+    if later := rehearsed.later_values:
+        said.append(
+            f"This change also starts {counted(len(later), 'more run')} of it, for the other "
+            "partitions written. The figures are those of the first run."
+        )
+    if rehearsed.rewritten:
+        said.append(
+            f"It may run again as this change reaches {listed(rehearsed.rewritten)}. The figures "
+            "are from before that."
+        )
     if draft.pipeline and draft.pipeline.produces and not draft.keeps_target:
         said.append(f"`{draft.pipeline.produces}` keeps its rows, but is no longer updated.")
     if deployed and not takes_over_runs(deployed, definition):
@@ -139,7 +156,8 @@ def _consequences(rehearsed: Rehearsed) -> list[str]:
         said.append(f"It runs on the schedule `{schedule.cron}`, {schedule.time_zone}.")
     if outdated := outdated_after(rehearsed):
         said.append(
-            f"{counted(outdated, 'partition')} of {target} will still hold the old logic, until "
+            f"{counted(outdated, 'partition')} of {target} "
+            f"{'may' if rehearsed.rewritten else 'will'} still hold the old logic, until "
             "someone rebuilds them on the pipeline's page."
         )
     return said

@@ -1,5 +1,7 @@
 """Finding pipelines and their versions."""
 
+from collections.abc import Iterable
+
 from sqlalchemy import bindparam
 from sqlmodel import Session, col, select
 
@@ -59,6 +61,10 @@ def deployed_definition(session: Session, pipeline: Pipeline) -> Definition | No
     return definition_at(session, pipeline, number) if number else None
 
 
-def last_run_values(session: Session, pipeline: Pipeline) -> dict[str, Value]:
-    latest = select(Run.run_values).where(Run.pipeline_id == pipeline.id)
+def last_run_values(
+    session: Session, pipeline: Pipeline, names: Iterable[str] = ()
+) -> dict[str, Value]:
+    """Those of the last run that had a value for each of these names."""
+    named = (col(Run.run_values).contains(f'"{name}": ', autoescape=True) for name in names)
+    latest = select(Run.run_values).where(Run.pipeline_id == pipeline.id, *named)
     return parse_values(session.exec(latest.order_by(col(Run.id).desc()).limit(1)).first() or "{}")

@@ -15,13 +15,14 @@ from core.operations.definition import Context
 from core.pipelines.changes import Save
 from core.pipelines.definition import Definition
 from core.pipelines.dry_run import Findings, dry_run
-from core.pipelines.graph import edges, upstream_first
+from core.pipelines.graph import Edge, edges, reachable, upstream_first
 from core.pipelines.rules import (
     check_places_in_graph,
     check_triggers,
     moves_in_graph,
     require_destination,
 )
+from core.pipelines.triggers import triggering, values_for_partitions
 from core.runs.job import Job
 from core.runs.lifecycle import ReadyWrite
 from core.runs.pinning import Foreseen, Pinned, versions_under
@@ -82,6 +83,20 @@ class Rehearsed:
     findings: Findings
     awaits: list[str]
     ready: ReadyWrite | None
+    rewritten: list[str]  # triggering sources that runs outside the rehearsal may then write
+
+    @property
+    def later_values(self) -> set[str]:
+        """Those of the runs that the others' first runs trigger, besides its own first run."""
+        definition, foreseen = self.draft.definition, self.pinned.foreseen
+        return {
+            values
+            for source in triggering(definition, self.pinned.sources)
+            if self.draft.enabled and source.dataset in foreseen
+            for values in values_for_partitions(
+                definition, source, foreseen[source.dataset].write.partitions
+            )
+        } - {self.job.origin.run_values}
 
     @property
     def writes(self) -> bool:
@@ -125,10 +140,12 @@ class Rehearsal:
         changed = {each.name: each.definition for each in drafts}
         if any(moves_in_graph(each.deployed, each.definition) for each in drafts):
             check_places_in_graph(session, changed)
+        self._graph: list[Edge] = []
         if len(drafts) > 1:
+            self._graph = edges(session, changed)
             named = {each.name: each for each in drafts}
             targets = {each.target: each.name for each in drafts}
-            drafts = [named[name] for name in upstream_first(edges(session, changed), targets)]
+            drafts = [named[name] for name in upstream_first(self._graph, targets)]
         self.drafts = drafts
         coming = {each.target for each in drafts if each.enabled and not each.is_deployed}
         self._datasets = {
@@ -153,7 +170,8 @@ class Rehearsal:
                 sources = (each for each in draft.definition.sources if each.trigger_on_update)
                 if not draft.is_deployed or any(each.dataset in upstream for each in sources):
                     with self._naming(draft):
-                        done[draft.name] = rehearsed = self._rehearse(context, draft, upstream)
+                        rehearsed = self._rehearse(context, draft, upstream, self._rewritten(done))
+                        done[draft.name] = rehearsed
                         if self._must_write and rehearsed.findings.failure:
                             raise rehearsed.findings.failure
             yield done
@@ -164,8 +182,16 @@ class Rehearsal:
         for each in done.values():
             context.workspace.store.discard(each.findings.spare_files)
 
+    def _rewritten(self, done: Mapping[str, Rehearsed]) -> set[str]:
+        """The datasets that these first runs may reach through runs that are not rehearsed."""
+        written = {each.draft.target for each in done.values() if each.writes}
+        ours = {each.target for each in self.drafts}
+        reached = {edge.destination for edge in self._graph if edge.source in written} - ours
+        reached |= {each.draft.target for each in done.values() if each.later_values}
+        return reached | {edge.destination for edge in reachable(self._graph, *reached)}
+
     def _rehearse(
-        self, context: Context, draft: Draft, upstream: Mapping[str, Rehearsed]
+        self, context: Context, draft: Draft, upstream: Mapping[str, Rehearsed], rewritten: set[str]
     ) -> Rehearsed:
         workspace, pinned = context.workspace, self._pin(draft, upstream)
         check_triggers(draft.definition, pinned.sources)
@@ -184,7 +210,9 @@ class Rehearsal:
             versions = versions_under(draft.definition, self._datasets.get)
             ready = ReadyWrite(write=findings.write, versions=versions)
         awaits = [each.draft.name for each in upstream.values()]
-        return Rehearsed(draft, pinned, job, findings, awaits, ready)
+        sources = (each.dataset for each in triggering(draft.definition, pinned.sources))
+        again = sorted(rewritten.intersection(sources)) if draft.enabled else []
+        return Rehearsed(draft, pinned, job, findings, awaits, ready, again)
 
     def _pin(self, draft: Draft, upstream: Mapping[str, Rehearsed]) -> Pinned:
         foreseen = {

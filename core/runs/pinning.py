@@ -8,7 +8,7 @@ from sqlmodel import Session
 from core.catalog.tables import Cursor, Dataset
 from core.datasets.lookup import find_dataset, require_datasets
 from core.datasets.table import Origin, Table, Write, canonical
-from core.pipelines.cursors import SourceNotAppendOnly, Unread, unread_rows
+from core.pipelines.cursors import unread_rows
 from core.pipelines.definition import Definition
 from core.pipelines.program import Program, compile_stages
 from core.pipelines.triggers import spelled_as_partitions
@@ -36,17 +36,6 @@ class Foreseen:
 
     table: Table
     write: Write
-
-    def unread(self, name: str, stored: Unread) -> Table:
-        """Adds the write to what the catalog knows to be unread."""
-        if stored.is_everything:
-            return stored.rows
-        if self.write.removed:
-            raise SourceNotAppendOnly(
-                f"`{name}` gives only its new rows, but this deploy replaces rows in it."
-            )
-        files = {file.name: file for file in (*stored.rows.files, *self.write.added.files)}
-        return self.table.holding(files.values())
 
 
 @dataclass(frozen=True)
@@ -92,14 +81,14 @@ class Pinned:
         for source in definition.sources:
             if source.only_new_rows:
                 name, dataset = source.table_name, self.sources[source.dataset]
+                whole, foreseen = tables[name], self.foreseen.get(dataset.name)
+                coming = foreseen.write if foreseen else None
                 with workspace.catalog.read() as session:
-                    unread.append(
-                        unread_rows(
-                            session, self.cursors_of, source, dataset, tables[name], values, rebuild
-                        )
+                    found = unread_rows(
+                        session, self.cursors_of, source, dataset, whole, values, rebuild, coming
                     )
-                coming = self.foreseen.get(dataset.name)
-                tables[name] = coming.unread(name, unread[-1]) if coming else unread[-1].rows
+                unread.append(found)
+                tables[name] = found.rows
         predicate = destination.predicate
         job = Job(
             program=Program.over(tables, compile_stages(definition, values)),

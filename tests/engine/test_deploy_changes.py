@@ -226,3 +226,51 @@ def test_a_join_that_starts_to_multiply_while_the_card_waits_writes_nothing(engi
     engine.upload("days", "dt,label\n2026-10-01,again\n", mode="append")
     [run_id] = card.confirm()["run_ids"]
     assert (card.warnings, engine.wait(run_id)["error"]["code"]) == ([], "UNREVIEWED_RESULT")
+
+
+def test_a_pipeline_between_two_changed_ones_is_part_of_the_card(engine):
+    engine.call("deploy_changes", pipelines=warehouse())
+    total, *_, clean = warehouse(extra="WHERE id > 2")
+    total["stages"][0]["sql"] = "SELECT 2 * sum(amount) AS amount FROM by_day"
+    card = Card(engine, "deploy_changes", pipelines=[total, clean])
+    assert (card.preview["summary"], len(card.preview["parts"])) == (
+        "Deploy `clean` and `total`",
+        5,
+    )
+    assert card.preview["parts"][-1]["sample"]["rows"] == [["16.50"]]
+    card.confirm()
+    assert (states(engine), engine.rows("FROM total")) == (["Completed"] * 10, [["16.50"]])
+    Card(engine, "undo", change_id=card.change_id).confirm()
+    assert engine.rows("FROM total") == [["13.75"]]
+
+
+def test_a_draft_in_between_is_not_deployed_and_the_card_says_what_follows(engine):
+    engine.call("deploy_changes", pipelines=warehouse())
+    total, by_day, *_, clean = warehouse(extra="WHERE id > 2")
+    engine.save(by_day | {"stages": [{"name": "draft", "sql": "SELECT 1 AS amount"}]})
+    total["stages"][0]["sql"] += " WHERE true"
+    card = Card(engine, "deploy_changes", pipelines=[total, clean])
+    assert "reaches `by_day`" in " ".join(card.preview["parts"][-1]["consequences"])
+    card.confirm()
+    engine.settle()
+    assert engine.rows("FROM total") == [["8.25"]]
+
+
+def test_a_reader_of_new_rows_gets_each_partition_once_and_the_card_counts_its_runs(engine):
+    def both(offset):
+        quiet = [{"dataset": "orders", "trigger_on_update": False}]
+        new = [{"dataset": "log", "only_new_rows": True}]
+        return [
+            pipeline("log", f"SELECT id + {offset} AS id, dt FROM orders", quiet, mode="append", partition_by=["dt"]),
+            pipeline("seen", "SELECT id, '{{ run.dt }}' AS day FROM log", new, mode="append"),
+        ]  # fmt: skip
+
+    first = {"initial_run_context": {"run": {"dt": "2026-10-01"}}}
+    engine.call("deploy_changes", pipelines=both(0), **first)
+    engine.settle()
+    card = Card(engine, "deploy_changes", pipelines=both(10), **first)
+    assert card.preview["parts"][1]["rows_added"] == 2
+    assert "2 more runs" in " ".join(card.preview["parts"][1]["consequences"])
+    card.confirm()
+    engine.settle()
+    assert engine.rows("SELECT list(id ORDER BY id) FROM seen") == [[[1, 2, 3, 4, 11, 12, 13, 14]]]
