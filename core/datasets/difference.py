@@ -100,21 +100,25 @@ class Counts(BaseModel, frozen=True):
 
 
 def count_rows(connection: Connection, store: Store, before: Table, write: Write) -> Counts:
-    """A new column counts as NULL in the old rows. Where one goes, no row stays the same."""
+    """A column that only one side has counts as NULL in the other. Where one is renamed or
+    retyped, no row stays the same."""
     coming, going = write.added, before.holding(write.removed)
-    if not (coming.files and going.files and set(before.columns) <= set(coming.columns)):
+    narrow, wide = sorted((going, coming), key=lambda table: len(table.columns))
+    if not (coming.files and going.files and set(narrow.columns) <= set(wide.columns)):
         return Counts(
             added=coming.rows,
             removed=going.rows,
             added_rows=store.scan(coming),
             removed_rows=store.scan(going),
         )
-    names = identifiers(column.name for column in coming.columns)
+    names, new, old = (
+        identifiers(column.name for column in table.columns) for table in (wide, coming, going)
+    )
     connection.execute(
         f"""CREATE OR REPLACE TEMP TABLE "row balances" AS
             SELECT {names}, sum({_BALANCE}) AS {_BALANCE} FROM (
-                SELECT *, 1 AS {_BALANCE} FROM ({store.scan(coming)})
-                UNION ALL SELECT *, -1 FROM ({store.scan(coming.holding(going.files))})
+                SELECT *, 1 AS {_BALANCE} FROM ({store.scan(wide.holding(coming.files))})
+                UNION ALL SELECT *, -1 FROM ({store.scan(wide.holding(going.files))})
             ) GROUP BY {names} HAVING sum({_BALANCE}) <> 0"""
     )
     [(added, removed)] = connection.execute(
@@ -123,8 +127,8 @@ def count_rows(connection: Connection, store: Store, before: Table, write: Write
     return Counts(
         added=added or 0,
         removed=removed or 0,
-        added_rows=f'SELECT {names} FROM "row balances" WHERE {_BALANCE} > 0',
-        removed_rows=f'SELECT {names} FROM "row balances" WHERE {_BALANCE} < 0',
+        added_rows=f'SELECT {new} FROM "row balances" WHERE {_BALANCE} > 0',
+        removed_rows=f'SELECT {old} FROM "row balances" WHERE {_BALANCE} < 0',
     )
 
 

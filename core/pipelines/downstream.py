@@ -1,6 +1,6 @@
 """What depends on the datasets that a change writes, and which of it would stop working."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from core.apps.inputs import bind_problem
@@ -16,10 +16,11 @@ from core.pipelines.cursors import SourceNotAppendOnly
 from core.pipelines.definition import Definition
 from core.pipelines.dry_run import bind_destination
 from core.pipelines.graph import edges, names_after, reachable, upstream_first
-from core.pipelines.lookup import deployed_definition, last_run_values, require_pipeline
+from core.pipelines.lookup import deployed_definition, find_pipeline, last_run_values
 from core.pipelines.program import Program, compile_stages
 from core.pipelines.rules import UnsatisfiedRunContext, require_destination
 from core.pipelines.triggers import unsupplied
+from core.restricted.withholding import Watch, notice
 from core.sql.columns import typed
 from core.sql.errors import Cancelled
 from core.sql.placeholders import Values
@@ -35,7 +36,7 @@ class Downstream(NamedTuple):
     def warnings(self) -> list[Problem]:
         if not self.breaks:
             return []
-        message = f"This breaks {listed(each.pipeline for each in self.breaks)} downstream."
+        message = f"This breaks {listed(each.pipeline for each in self.breaks)}."
         hint = "`deploy_changes` can change several pipelines in one step."
         return [Problem(code="BREAKS_DOWNSTREAM", message=message, hint=hint)]
 
@@ -44,40 +45,57 @@ def look_downstream(
     workspace: Workspace,
     writes: Mapping[str, Write | None],
     changed: Mapping[str, Definition | None] | None = None,
+    *,
+    untried: Collection[Definition] = (),
+    may_reshape: bool = False,
 ) -> Downstream:
     """`writes` is by dataset, with None for one that stays as it is. `changed` is the pipelines
-    that the change itself deploys, which are not judged again."""
+    that the change itself deploys, which are not judged again, unless they are `untried`."""
     changed = changed or {}
-    with workspace.catalog.read() as session:
+    returning = {require_destination(each).dataset: each.name for each in untried}
+    # No row is read, so what lies downstream does not make the change itself a restricted one.
+    with Watch(), workspace.catalog.read() as session:
         graph = edges(session, changed)
-        after = reachable(graph, *writes)
+        after = reachable(graph, *writes, *returning)
         producers = {edge.destination: edge.pipeline for edge in after if not edge.is_app}
         readers: list[tuple[Definition, Values]] = []
-        for name in upstream_first(after, producers):
-            pipeline = None if name in changed else require_pipeline(session, name)
-            if pipeline and (definition := deployed_definition(session, pipeline)):
-                readers.append((definition, last_run_values(session, pipeline)))
+        for name in upstream_first(after, producers | returning):
+            pipeline, definition = find_pipeline(session, name), changed.get(name)
+            if pipeline and name not in changed:
+                definition = deployed_definition(session, pipeline)
+            if definition and (name not in changed or definition in untried):
+                wanted = definition.value_names
+                last = last_run_values(session, pipeline, wanted) if pipeline else {}
+                readers.append((definition, last))
         apps = [
             definition_of(require_app(session, name))
             for name in dict.fromkeys(edge.pipeline for edge in after if edge.is_app)
         ]
         names = {edge.destination for edge in after}.union(
-            *(each.datasets for each in apps), *(each.datasets for each, _ in readers)
+            returning, *(each.datasets for each in apps), *(each.datasets for each, _ in readers)
         )
-        before = {name: layout_of(each) for name in names if (each := find_dataset(session, name))}
+        datasets = {name: each for name in names if (each := find_dataset(session, name))}
+        before = {name: layout_of(each) for name, each in datasets.items()}
     made = {name: write for name, write in writes.items() if write}
     layouts = before | {name: write.added.holding([]) for name, write in made.items()}
     breaks = []
     for definition, values in readers:
         read = definition.datasets
-        outcome: Table | Refusal | None = _cut_off(definition, made)
-        if not outcome and any(layouts.get(each) != before.get(each) for each in read):
+        outcome: Table | Refusal | None = None
+        if definition in untried:
+            if layouts.keys() >= set(read) and values.keys() >= definition.value_names:
+                outcome = _bind(workspace, definition, values, layouts, may_reshape)
+        elif not (outcome := _cut_off(definition, made)) and any(
+            layouts.get(each) != before.get(each) for each in read
+        ):
             # One that does not bind today either is not broken by this change.
             today = before.keys() >= set(read) and _bind(workspace, definition, values, before)
             if isinstance(today, Table):
                 outcome = _bind(workspace, definition, values, layouts)
         if isinstance(outcome, Refusal):
             breaks.append(Breakage(pipeline=definition.name, reason=outcome.problem))
+            for name in datasets.keys() & read if values else ():
+                notice(datasets[name])  # the reason could quote a run value
         elif outcome:
             layouts[require_destination(definition).dataset] = outcome
     for app in apps:
@@ -85,8 +103,9 @@ def look_downstream(
             workspace, app, before
         ):
             breaks.append(Breakage(pipeline=app.name, reason=problem))
-    own = {*changed, *writes}
-    return Downstream([name for name in names_after(graph, *writes) if name not in own], breaks)
+    own = {*changed, *writes, *returning}
+    reached = names_after(graph, *writes, *returning)
+    return Downstream([name for name in reached if name not in own], breaks)
 
 
 def _cut_off(definition: Definition, writes: Mapping[str, Write]) -> Refusal | None:
@@ -105,7 +124,11 @@ def _cut_off(definition: Definition, writes: Mapping[str, Write]) -> Refusal | N
 
 
 def _bind(
-    workspace: Workspace, definition: Definition, values: Values, layouts: Mapping[str, Table]
+    workspace: Workspace,
+    definition: Definition,
+    values: Values,
+    layouts: Mapping[str, Table],
+    may_reshape: bool = False,
 ) -> Table | Refusal:
     """The layout that a run would leave, or why it would fail. No row is read."""
     store, destination = workspace.store, require_destination(definition)
@@ -121,7 +144,8 @@ def _bind(
             bind_destination(connection, store, destination, predicate, own)
             row_checks = [check for check in definition.checks if check.type != "row_count"]
             check_result(connection, store, row_checks, own, values)
-        return fit(own, current, destination.on_schema_change)
+        is_free = may_reshape and destination.replaces_everything
+        return own if is_free else fit(own, current, destination.on_schema_change)
     except Cancelled:
         raise
     except Refusal as refusal:

@@ -47,6 +47,7 @@ _SAFE_CODES = (
     *("PIPELINE_CYCLE", "DATASET_HAS_PRODUCER", "DATASET_IN_USE", "DATASET_NOT_MATERIALIZED"),
     *("_WOULD_DUPLICATE", "_WOULD_LOSE_ROWS", "VERSION_NOT_KEPT", "UPSTREAM_RUN_FAILED"),
     *("ALL_NULL_COLUMN", "BREAKS_DOWNSTREAM", "DATA_NOT_RESTORED", "OVERWRITES_EVERYTHING"),
+    *("NEEDS_REBUILD", "TAKES_OVER_DATASET", "APP_BUSY"),
 )
 _SAFE_UNTIL_ROWS_ARE_READ = ("INVALID_SQL", "SQL_NOT_ALLOWED")
 
@@ -90,7 +91,7 @@ _watch: ContextVar[Watch | None] = ContextVar("watch", default=None)
 
 
 @event.listens_for(Dataset, "load")
-def _notice(dataset: Dataset, _context: object) -> None:
+def notice(dataset: Dataset, _context: object = None) -> None:
     if dataset.restricted and (watch := _watch.get()):
         watch.met_restricted = True
 

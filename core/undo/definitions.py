@@ -39,6 +39,11 @@ class Reverting:
         return self.now != self.then
 
     @property
+    def returning(self) -> Definition | None:
+        """The definition that is deployed again."""
+        return self.then.deployed if self.undo.redeploy else None
+
+    @property
     def card(self) -> Preview:
         undo, said = self.undo, []
         if undo.delete:

@@ -99,7 +99,7 @@ class Undo(Effect, frozen=True):
         if undo.enabled is not None:
             SetEnabled(name=undo.name, enabled=undo.enabled).apply(transaction)
         pipeline = require_pipeline(transaction, undo.name)
-        pipeline.may_reshape |= self.keeps_data
+        pipeline.may_reshape |= self.keeps_data and undo.redeploy
         return (pipeline, undo.deployed_version) if undo.redeploy else None
 
     def _restore_data(self, transaction: Transaction) -> None:

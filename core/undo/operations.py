@@ -1,11 +1,13 @@
 """Planning an undo. It never discards later work: the data then stays, and can be rebuilt."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from pydantic import Field
 from sqlmodel import Session
 
 from core.catalog.tables import AuditEntry
+from core.datasets.lookup import require_datasets
+from core.datasets.table import Write
 from core.errors import Problem, Refusal
 from core.names import Strict
 from core.operations.basis import Reliance, on_data, on_pipeline
@@ -14,13 +16,14 @@ from core.operations.plan import Alternative, Plan, Preview
 from core.pipelines.deploy import plan_deploys
 from core.pipelines.deploy_card import whole_card
 from core.pipelines.deploy_effects import Deploy
-from core.pipelines.downstream import look_downstream
+from core.pipelines.downstream import Downstream, look_downstream
 from core.pipelines.lookup import last_run_values
 from core.pipelines.rehearsal import Draft, Rehearsal
-from core.pipelines.rules import check_places_in_graph
+from core.pipelines.rules import check_places_in_graph, require_destination
 from core.runs.operations import Id
 from core.undo.data import Restoring, built_upon, require_unread_rows_kept, restoring
 from core.undo.definitions import CannotUndo, Reverting, reverting
+from core.undo.destinations import Resuming, resuming
 from core.undo.effect import Undo
 from core.undo.later_work import Aftermath
 from core.undo.standing import Reversal
@@ -63,6 +66,15 @@ def undo(context: Context, arguments: UndoRequest) -> Plan[Undo]:
                 if obstacle
                 else None,
             )
+        restored = () if obstacle else reversal.before.datasets
+        _require_sources(session, pipelines, restored)
+        resumed = {
+            each.undo.name: resuming(session, each, before, entry.at)
+            for each in pipelines
+            if (earlier := each.returning)
+            and (before := reversal.before.pipelines[each.undo.name])
+            and require_destination(earlier).dataset not in restored
+        }
         if obstacle:
             drafts = _drafts(session, pipelines)
             rebuilds = arguments.rebuild and drafts
@@ -73,18 +85,57 @@ def undo(context: Context, arguments: UndoRequest) -> Plan[Undo]:
     if obstacle:
         offer = Alternative(label="Rebuild too", arguments={"change_id": entry.id, "rebuild": True})
         offers = [offer] if drafts and not rehearsal else []
-        return _plan_without_data(context, summary, pipelines, obstacle, rehearsal, offers)
+        plan = _plan_without_data(context, summary, pipelines, obstacle, rehearsal, offers)
+        return _resumed(plan, resumed)
     writes = {each.undo.name: each.write for each in datasets}
     parts = [
         *(each.card for each in pipelines if each.changes_anything),
         *(each.card(context) for each in datasets),
     ]
-    card = whole_card(summary, _merged(parts), look_downstream(context.workspace, writes, deployed))
+    card = whole_card(summary, _merged(parts), _look(context, pipelines, writes, effect.keeps_data))
     destructive = any(each.delete for each in effect.pipelines) or any(
         each.delete for each in effect.datasets
     )
+    card = card.model_copy(update={"destructive": destructive})
+    return _resumed(Plan[Undo](preview=card, basis=basis, effect=effect), resumed)
+
+
+def _require_sources(
+    session: Session, pipelines: Sequence[Reverting], restored: Container[str]
+) -> None:
+    read = (name for each in pipelines if each.returning for name in each.returning.datasets)
+    require_datasets(session, [name for name in read if name not in restored])
+
+
+def _look(
+    context: Context,
+    pipelines: Sequence[Reverting],
+    writes: Mapping[str, Write | None],
+    may_reshape: bool,
+) -> Downstream:
+    """An earlier definition gets no dry run, and its datasets may have changed since."""
+    return look_downstream(
+        context.workspace,
+        writes,
+        {each.undo.name: each.then.deployed for each in pipelines},
+        untried=[each.returning for each in pipelines if each.returning],
+        may_reshape=may_reshape,
+    )
+
+
+def _resumed(plan: Plan[Undo], resumed: Mapping[str, Resuming]) -> Plan[Undo]:
+    undos = [
+        each.model_copy(update={"cursors": resumed[each.name].cursors})
+        if each.name in resumed
+        else each
+        for each in plan.effect.pipelines
+    ]
+    rebuilt = {step.name for step in plan.effect.rebuilds}
+    warnings = [each for name in resumed if name not in rebuilt for each in resumed[name].warnings]
     return Plan[Undo](
-        preview=card.model_copy(update={"destructive": destructive}), basis=basis, effect=effect
+        preview=plan.preview.model_copy(update={"warnings": plan.preview.warnings + warnings}),
+        basis=[*plan.basis, *(each for found in resumed.values() for each in found.basis)],
+        effect=plan.effect.model_copy(update={"pipelines": undos}),
     )
 
 
@@ -118,7 +169,10 @@ def _with_data(
         *(map(on_data, aftermath.sources()) if cancelled else ()),
     ]
     restores = [each.undo for each in datasets]
-    return Undo(pipelines=undos, datasets=restores, cancelled_runs=cancelled), basis
+    effect = Undo(
+        pipelines=undos, datasets=restores, cancelled_runs=cancelled, keeps_data=not wrote
+    )
+    return effect, basis
 
 
 def _drafts(session: Session, pipelines: Sequence[Reverting]) -> list[Draft]:
@@ -126,16 +180,14 @@ def _drafts(session: Session, pipelines: Sequence[Reverting]) -> list[Draft]:
     return [
         Draft(
             earlier,
-            last_run_values(session, each.pipeline),
+            last_run_values(session, each.pipeline, earlier.value_names),
             each.pipeline,
             each.now.deployed,
-            rebuild=earlier.destination is not None and earlier.destination.mode == "append",
+            rebuild=require_destination(earlier).mode == "append"
+            or bool(earlier.incremental_datasets),
         )
         for each in pipelines
-        if each.undo.redeploy
-        and not each.undo.revive
-        and (earlier := each.then.deployed)
-        and not earlier.accumulates
+        if (earlier := each.returning) and not (each.undo.revive or earlier.accumulates)
     ]
 
 
@@ -152,12 +204,14 @@ def _plan_without_data(
     steps: list[Deploy] = []
     message = f"The data stays as it is, so that nothing later is lost: {obstacle}"
     warnings = [Problem(code="DATA_NOT_RESTORED", message=message)]
-    card = whole_card(summary, _merged(list(parts.values())), None)
     if rehearsal:
         rebuilt, steps, relied = plan_deploys(context, rehearsal)
         others = [part for name, part in parts.items() if name not in {s.name for s in steps}]
         card = whole_card(summary, [rebuilt, *others], None)
         basis, warnings = basis + relied, []
+    else:
+        downstream = _look(context, pipelines, {}, may_reshape=True)
+        card = whole_card(summary, list(parts.values()), downstream)
     card = card.model_copy(update={"warnings": warnings + card.warnings, "alternatives": offers})
     effect = Undo(pipelines=[each.undo for each in pipelines], keeps_data=True, rebuilds=steps)
     return Plan[Undo](preview=card, basis=basis, effect=effect)

@@ -112,3 +112,13 @@ def test_open_data_stays_open_and_a_restriction_is_lifted_from_the_top(shop):
         shop.call("set_dataset_restricted", name="copy", restricted=False)
     shop.call("set_dataset_restricted", name="people", restricted=False)
     assert (len(agent.rows("FROM people")), agent.rows("FROM copy")) == (4, [])
+
+
+def test_a_card_stays_open_when_only_something_downstream_is_restricted(shop):
+    shop.upload("open", "id\n1\n")
+    shop.deploy(pipeline("ids", "FROM open", ["open"]))
+    shop.deploy(pipeline("both", "FROM ids JOIN people USING (id)", ["ids", "people"]))
+    changed = {"pipelines": [pipeline("ids", "SELECT id + 1 AS id FROM open", ["open"])]}
+    with shop.chat() as chat:
+        card = chat.say(f"/deploy_changes {json.dumps(changed)}").one("proposal")["preview"]
+    assert (card["downstream"], card["restricted"]) == (["both"], False)

@@ -127,12 +127,10 @@ def test_an_update_that_joined_the_first_run_is_not_lost(engine):
 
 
 def test_cursors_go_back_with_the_data(engine):
-    def log(sql):
-        return pipeline("log", sql, [NEW_ROWS[0] | {"trigger_on_update": False}], mode="append")
-
-    deploy(engine, log("SELECT id FROM orders"))
+    quiet = [NEW_ROWS[0] | {"trigger_on_update": False}]
+    deploy(engine, log("SELECT id FROM orders", quiet))
     engine.upload("orders", MORE, mode="append")
-    undo(engine, deploy(engine, log("SELECT -id AS id FROM orders")))
+    undo(engine, deploy(engine, log("SELECT -id AS id FROM orders", quiet)))
     engine.run("log")
     assert engine.rows("SELECT list(id ORDER BY id) FROM log") == [[[1, 2, 3, 4, 5]]]
 
@@ -174,6 +172,102 @@ def test_a_dataset_that_others_now_read_is_kept(engine):
     card = undo(engine, change)
     assert "`total` is now used by `copy`" in card.preview["warnings"][0]["message"]
     assert engine.rows("FROM total") == [["23.75"]]
+
+
+def add_order(engine, number):
+    engine.upload("orders", MORE.replace("5", str(number)), mode="append")
+    engine.settle()
+
+
+def log(sql="SELECT id FROM orders", sources=NEW_ROWS, mode="append", **options):
+    return pipeline("log", sql, sources, mode=mode, **options)
+
+
+@pytest.mark.parametrize("rebuild", [False, True])
+@pytest.mark.parametrize(
+    "later",
+    [
+        log(dataset="elsewhere"),
+        log(sources=["orders"], mode="overwrite"),
+        log(sources=["orders"], mode="upsert", keys=["id"]),
+    ],
+)
+def test_an_append_that_comes_back_without_its_data_doubles_nothing(engine, later, rebuild):
+    deploy(engine, log())
+    change = deploy(engine, later)
+    add_order(engine, 5)
+    card = undo(engine, change, rebuild=rebuild)
+    add_order(engine, 6)
+    is_lost = later["destination"]["mode"] == "upsert" and not rebuild
+    assert ("NEEDS_REBUILD" in card.warnings) == is_lost
+    if is_lost:
+        assert engine.runs("log")[-1]["state"] == "Failed"
+        engine.run("log", rebuild=True)
+    assert engine.rows("SELECT list(id ORDER BY id) FROM log") == [[[1, 2, 3, 4, 5, 6]]]
+
+
+def test_a_rebuild_computes_again_what_an_upsert_had_already_read(engine):
+    def keyed(factor):
+        return log(f"SELECT id, id * {factor} AS n FROM orders", mode="upsert", keys=["id"])
+
+    deploy(engine, keyed(1))
+    change = deploy(engine, keyed(100))
+    add_order(engine, 5)
+    undo(engine, change, rebuild=True)
+    assert engine.rows("SELECT max(n) FROM log") == [[5]]
+
+
+def test_a_rebuild_takes_the_last_values_that_the_earlier_definition_had(engine):
+    daily = pipeline("day", "FROM orders WHERE dt = '{{ run.dt }}'", **DAILY)
+    deploy(engine, daily, dt="2026-10-02")
+    change = deploy(engine, pipeline("day", "FROM orders", partition_by=["dt"]))
+    add_order(engine, 5)
+    card = undo(engine, change, rebuild=True)
+    assert card.preview["run_context"] == {"run": {"dt": "2026-10-02"}}
+
+
+def test_the_card_says_what_an_earlier_definition_would_break(engine):
+    deploy(engine, total(1), log())
+    wider = log("SELECT id, amount FROM orders", on_schema_change="add_columns")
+    change = deploy(engine, total(1, "renamed"), wider)
+    deploy(engine, pipeline("reader", "SELECT renamed FROM total", ["total"]))
+    add_order(engine, 5)
+    breaks = undo(engine, change).preview["breaks"]
+    add_order(engine, 6)
+    failed = {each["pipeline"]: each["error"]["code"] for each in engine.call("list_runs")["runs"] if each["error"]}  # fmt: skip
+    assert failed == {"log": "SCHEMA_MISMATCH", "reader": "INVALID_SQL"}
+    assert {each["pipeline"]: each["reason"]["code"] for each in breaks} == failed
+
+
+def test_an_undo_that_left_the_data_can_be_undone_after_the_columns_went_back(engine):
+    deploy(engine, total(1))
+    change = deploy(engine, total(1, "renamed"))
+    add_order(engine, 6)
+    undone = undo(engine, change)
+    add_order(engine, 7)
+    assert undo(engine, undone.change_id).warnings == []
+    add_order(engine, 8)
+    assert engine.rows("SELECT renamed FROM total") == [["29.75"]]
+
+
+def test_a_pipeline_that_comes_back_warns_of_rows_that_others_wrote(engine):
+    deploy(engine, total(1))
+    engine.call("delete_pipeline", name="total")
+    change = last_change(engine)
+    engine.upload("total", "n\n7.00\n", mode="append")
+    card = Card(engine, "undo", change_id=change)
+    assert card.warnings == ["TAKES_OVER_DATASET"]
+    engine.upload("total", "n\n8.00\n", mode="append")
+    with refused("STALE"):
+        card.confirm()
+
+
+def test_rows_that_never_had_the_column_that_goes_count_as_unchanged(engine):
+    keyed = {"mode": "upsert", "keys": ["id"], "on_schema_change": "add_columns"}
+    deploy(engine, pipeline("a", "SELECT id FROM orders", **keyed))
+    change = deploy(engine, pipeline("a", "SELECT id, amount FROM orders WHERE id = 1", **keyed))
+    difference = undo(engine, change).preview["difference"]
+    assert (difference["added"]["rows"], difference["removed"]["rows"]) == ([[1]], [[1, "10.00"]])
 
 
 def test_what_has_no_undo_says_so(engine):
