@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from core.catalog.database import Transaction
 from core.catalog.tables import Cursor, Dataset, Pipeline, Run
 from core.datasets.history import publish_version_again
-from core.datasets.lookup import require_dataset, require_datasets
+from core.datasets.lookup import find_dataset, require_dataset, require_datasets
 from core.datasets.trash import bring_back, remove
 from core.operations.plan import Effect, Touched
 from core.pipelines.activation import activate
@@ -14,6 +14,7 @@ from core.pipelines.cursors import forget_cursors
 from core.pipelines.definition import Definition
 from core.pipelines.deploy_effects import Deploy, start_first_runs
 from core.pipelines.lookup import find_pipeline, require_pipeline
+from core.pipelines.rules import require_destination
 from core.pipelines.triggers import start_triggered_runs
 from core.runs.queue import ACTIVE, cancel, requeue
 
@@ -60,11 +61,12 @@ class Undo(Effect, frozen=True):
                 bring_back(transaction, transaction.get_one(Dataset, dataset.id), dataset.name)
         wanted = [found for each in self.pipelines if (found := self._restore(transaction, each))]
         activated = activate(transaction, wanted)
-        for definition, unfinished, _ in activated.values():
-            require_datasets(transaction, definition.datasets if definition else ())
+        for _, unfinished, _ in activated.values():
             for run in (run for run in unfinished if run.state in ACTIVE):
                 requeue(transaction, run)  # it holds the SQL that was undone
         self._restore_data(transaction)
+        for definition in filter(None, (each.definition for each in activated.values())):
+            _inherit_restriction(transaction, definition)
         started = start_first_runs(transaction, self.rebuilds, activated)
         return Undone(
             data_restored=bool(self.datasets), run_ids=[run.id for run in started.values()]
@@ -124,3 +126,10 @@ class Undo(Effect, frozen=True):
                 )
                 for dataset_id, partition, version in pipeline.cursors or ()
             )
+
+
+def _inherit_restriction(transaction: Transaction, definition: Definition) -> None:
+    """It may have been lifted while another definition was deployed."""
+    sources = require_datasets(transaction, definition.datasets).values()
+    if dataset := find_dataset(transaction, require_destination(definition).dataset):
+        dataset.restricted |= any(each.restricted for each in sources)

@@ -122,3 +122,11 @@ def test_a_card_stays_open_when_only_something_downstream_is_restricted(shop):
     with shop.chat() as chat:
         card = chat.say(f"/deploy_changes {json.dumps(changed)}").one("proposal")["preview"]
     assert (card["downstream"], card["restricted"]) == (["both"], False)
+
+
+def test_an_undo_that_brings_restricted_rows_back_restricts_them_again(shop):
+    shop.call("deploy_changes", pipelines=[pipeline("copy", "SELECT 1 AS n", [])])
+    [change] = shop.call("list_audit_log", limit=1)["changes"]
+    shop.call("set_dataset_restricted", name="copy", restricted=False)
+    assert shop.call("undo", change_id=change["change_id"])["data_restored"]
+    assert shop.call("get_dataset", name="copy")["restricted"]
