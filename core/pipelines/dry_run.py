@@ -110,7 +110,9 @@ def _try_write(
     findings.warnings += warnings.values()
     if job.destination.mode == "append" and job.current:
         staying = Write(result.holding([]), write.removed).applied_to(job.current)
-        findings.warnings += _already_there(connection, store, result, staying)
+        findings.warnings += _already_there(connection, store, result, staying) or _read_again(
+            job, staying
+        )
     return warnings
 
 
@@ -131,6 +133,24 @@ def _already_there(
         return []
     message = f"{counted(result.rows - new, 'row')} in the destination will be appended again."
     return [Problem(code="APPENDS_DUPLICATES", message=message)]
+
+
+def _read_again(job: Job, staying: Table) -> list[Problem]:
+    """Other SQL gives other rows for the same input, so comparing rows does not find these."""
+    rows = sum(
+        file.rows
+        for file in staying.files
+        if job.starts_cursors
+        and file.origin
+        and file.origin.pipeline == job.origin.pipeline
+        and (not job.values or file.origin.run_values in ("{}", job.origin.run_values))
+    )
+    message = (
+        "It reads its source from the start, and appends to the "
+        f"{counted(rows, 'row')} that it wrote before."
+    )
+    hint = "If those came from the same source, start a run with `rebuild` afterwards."
+    return [Problem(code="APPENDS_DUPLICATES", message=message, hint=hint)] if rows else []
 
 
 def _schema_warnings(layout: Table, current: Table) -> list[Problem]:

@@ -274,3 +274,10 @@ def test_a_reader_of_new_rows_gets_each_partition_once_and_the_card_counts_its_r
     card.confirm()
     engine.settle()
     assert engine.rows("SELECT list(id ORDER BY id) FROM seen") == [[[1, 2, 3, 4, 11, 12, 13, 14]]]
+
+
+def test_an_append_that_starts_over_on_its_own_rows_warns_though_they_differ(engine):
+    engine.deploy(pipeline("log", "SELECT id, 1 AS n FROM orders", mode="upsert", keys=["id"]))
+    new = [{"dataset": "orders", "only_new_rows": True}]
+    again = pipeline("log", "SELECT id, 2 AS n FROM orders", new, mode="append")
+    assert Card(engine, "deploy_changes", pipelines=[again]).warnings == ["APPENDS_DUPLICATES"]
