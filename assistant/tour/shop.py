@@ -3,13 +3,19 @@
 import csv
 import random
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import date, timedelta
 from decimal import Decimal
 
-from sqlmodel import Session
+from sqlmodel import Session, select
 
+from assistant.tour import shipment
+from core.apps.operations import create_app, run_app
+from core.catalog.tables import App
 from core.datasets.lookup import ALL_DATASETS, find_dataset
 from core.datasets.upload import ReceivedFile, Upload, upload
+from core.errors import Refusal
+from core.names import Named
 from core.operations.definition import Context
 
 _FIRST_DAY, _DAYS, _CUSTOMERS = date(2026, 10, 1), 92, 1200
@@ -49,13 +55,34 @@ def load_shop(context: Context) -> None:
         "orders": list(_orders(chance, [price for *_, price in products])),
     }
     for name in (name for name in tables if name not in existing):
-        with context.workspace.store.draft() as path:
-            with path.open("w", newline="", encoding="utf-8") as file:
-                csv.writer(file).writerows([_COLUMNS[name], *tables[name]])
-            partition_by = "dt" if name == "orders" else ""
-            upload.plan_and_apply(
-                context, Upload(file=ReceivedFile(path), dataset=name, partition_by=partition_by)
-            )
+        _upload(context, name, [_COLUMNS[name], *tables[name]], "dt" if name == "orders" else "")
+    _add_planner(context)
+
+
+def _add_planner(context: Context) -> None:
+    """Once, so that it stays away if it is deleted. Its run goes on while the server starts."""
+    with context.workspace.catalog.read() as session:
+        if session.exec(select(App.id).where(App.name == shipment.APP.name)).first():
+            return
+        lines = find_dataset(session, shipment.DATASET)
+    if not lines:
+        _upload(context, shipment.DATASET, [shipment.COLUMNS, *shipment.LINES])
+    elif [column["name"] for column in lines.columns] != shipment.COLUMNS:
+        return
+    with suppress(Refusal):  # something of the person's own is in its way
+        create_app.plan_and_apply(context, shipment.APP)
+        run_app.plan_and_apply(context, Named(name=shipment.APP.name))
+
+
+def _upload(
+    context: Context, name: str, rows: Sequence[Sequence[object]], partition_by: str = ""
+) -> None:
+    with context.workspace.store.draft() as path:
+        with path.open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows(rows)
+        upload.plan_and_apply(
+            context, Upload(file=ReceivedFile(path), dataset=name, partition_by=partition_by)
+        )
 
 
 def _products() -> Iterator[tuple[int, str, str, Decimal]]:
