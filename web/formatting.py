@@ -2,6 +2,7 @@
 
 import json
 import math
+import zlib
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
@@ -72,6 +73,10 @@ def total_change(total: dict[str, Any]) -> str:
 def changed_totals(totals: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """The largest change first."""
     return sorted(filter(total_change, totals), key=lambda each: -abs(each["percent"] or 0))
+
+
+def fingerprint(value: object) -> int:
+    return zlib.crc32(json.dumps(value).encode())
 
 
 def clock(moment: str) -> str:

@@ -25,6 +25,7 @@ async def home(request: Request, tier: str = "") -> Response:
         deleted=(await read(request, "list_deleted_datasets"))["datasets"],
         **await read(request, "list_datasets"),
         **await read(request, "list_pipelines"),
+        **await read(request, "list_apps"),
     )
 
 

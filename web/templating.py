@@ -30,6 +30,7 @@ templates.filters.update(
     changed_totals=formatting.changed_totals,
     yaml_lines=definition_diff.yaml_lines,
     clock=formatting.clock,
+    fingerprint=formatting.fingerprint,
     counted=counted,
     with_defaults=Definition.model_validate,
 )

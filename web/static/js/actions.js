@@ -15,7 +15,8 @@ function fill(popover, result) {
 
 async function perform(form) {
   const { operation, shows } = dataOf(form);
-  const result = await call(operation, argumentsOf(form));
+  const sent = argumentsOf(form);
+  const result = await call(operation, sent);
   dismiss(form);
   form.reset();
   if (shows) {
@@ -25,7 +26,7 @@ async function perform(form) {
     popover.showPopover();
   }
   form.querySelector("a[data-afterwards]")?.click();
-  for (const type of ["performed", `performed:${operation}`]) document.body.dispatchEvent(new Event(type));
+  for (const type of ["performed", `performed:${operation}`]) document.body.dispatchEvent(new CustomEvent(type, { detail: { form, sent } }));
 }
 
 on("submit", "form[data-operation]:not([data-in-chat])", async (form, { submitter }) => {

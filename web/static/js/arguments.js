@@ -25,11 +25,16 @@ export function withRunValues(form, base) {
 
 export const isEdited = (field) => field.value !== field.defaultValue.replace(/\r\n?/g, "\n");
 
+/** For forms whose arguments are not just their fields. A form names its reader in `data-reader`. */
+export const readers = {};
+
 /** An empty field is left out, unless it was emptied. */
 export function argumentsOf(form) {
+  const { reader, arguments: fixed } = dataOf(form);
+  if (reader) return { ...parseExactly(fixed), ...readers[reader](form) };
   const isGiven = ([name, value]) => !name.startsWith("run.") && (value || form.elements[name].defaultValue);
   const given = Object.fromEntries([...new FormData(form)].filter(isGiven));
   const columns = [...form.querySelectorAll("[data-column]")].filter(isEdited);
   if (columns.length) given.columns = columns.map(({ dataset, value }) => ({ name: dataset.column, description: value }));
-  return withRunValues(form, { ...parseExactly(dataOf(form).arguments), ...given });
+  return withRunValues(form, { ...parseExactly(fixed), ...given });
 }

@@ -1,5 +1,6 @@
 // The current conversation: which one it is, its socket, and what each frame does to the panel.
 
+import { openShownApp } from "./app_screen.js";
 import { byId, toast } from "./dom.js";
 import * as outbox from "./outbox.js";
 import { call, LastingSocket } from "./server.js";
@@ -89,6 +90,7 @@ function receive(frame) {
   if (frame.type !== "decision") byId("activity").replaceChildren();
   if (frame.type === "error" && isShownOnCard(frame)) return setBusy(false);
   if (frame.html) transcript.show(frame.html);
+  if (frame.type === "tool" && frame.name === "show_app" && frame.result) openShownApp();
   if (frame.code in REFUSED_MESSAGE) outbox.giveBack(...REFUSED_MESSAGE[frame.code]);
   if (["message", "text", "working"].includes(frame.type)) setBusy(true);
   if (frame.type === "turn_end") waitForPerson(frame);

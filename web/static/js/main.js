@@ -1,4 +1,6 @@
 import "./actions.js";
+import "./app_forms.js";
+import "./app_screen.js";
 import "./cards.js";
 import "./composer.js";
 import "./panel.js";

@@ -9,9 +9,14 @@ let outOfDate = false;
 
 /** What is open, so that the assistant knows what "this" means. */
 export function viewing() {
-  const [, kind, name] = location.pathname.match(/^\/(dataset|pipeline)s\/([^/]+)/) ?? [];
+  const [, kind, name] = location.pathname.match(/^\/(dataset|pipeline|app)s\/([^/]+)/) ?? [];
   const run = byId("work").querySelector("[data-run][open]")?.dataset.run;
   return kind ? { [kind]: name, run: run && Number(run) } : {};
+}
+
+/** Goes to a page as a link would. */
+export function visit(address) {
+  return htmx.ajax("GET", address, { target: "#work", select: "#work > *", swap: "innerHTML scroll:top show:none", push: "true" });
 }
 
 /** One request at a time, and none from a tab that nobody sees. */
@@ -27,11 +32,15 @@ async function refresh() {
 }
 
 async function redraw() {
-  const address = location.href;
-  const response = await fetch(address, { headers: { Accept: "text/html" } });
+  // An app's screen keeps its view in the query string, so a change there is not a new page.
+  const [path, page] = [location.pathname, byId("work").firstElementChild];
+  const response = await fetch(location.href, { headers: { Accept: "text/html" } });
   leaveIfSignedOut(response.status);
   const text = await response.text();
-  if (address !== location.href) return;
+  if (path !== location.pathname || !page.isConnected) {
+    outOfDate = true; // the new page may have been read before the change
+    return;
+  }
   const target = byId("work");
   await htmx.swap({ text, target, sourceElement: target, select: "#work > *", swap: "innerMorph" });
 }

@@ -1,6 +1,7 @@
 """The Pallet Planner as an app type."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal, get_type_hints
 
 from pydantic import Field
@@ -31,6 +32,7 @@ class PalletPlanner(AppType):
     category = "Logistics"
     Settings = settings.Settings
     View = PalletView
+    screen = Path(__file__).with_name("screen")
     input_queries = {
         _QUERY: "One order's lines: sku, quantity, length_mm, width_mm, height_mm, and optionally "
         "weight_kg, max_load_kg and vertical_sides (which of l, w and h may point up; default h)."
