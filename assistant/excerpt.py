@@ -14,6 +14,7 @@ _CARD_FIELDS = (
 )
 _SAMPLES = ("added", "removed", "changed")
 _DOWNSTREAM_NAMED = 20
+_POINTS_TOLD = 12
 
 
 def excerpt(result: dict[str, Any] | None) -> tuple[str, bool]:
@@ -72,6 +73,8 @@ def _chart_brief(result: dict[str, Any]) -> dict[str, Any]:
     """Enough to say a sentence about the chart. Each row is its labels, and then each y."""
     rows, names = result["rows"], result["chart"]["y"]
     labels = len(result["columns"]) - len(names)
+    if len(rows) <= _POINTS_TOLD:
+        return {"shown": result["chart"], "rows": rows}
     brief = {"shown": result["chart"], "points": len(rows), "first": rows[0], "last": rows[-1]}
     for at, name in enumerate(names, start=labels):
         drawn = [[*row[:labels], row[at]] for row in rows if row[at] is not None]

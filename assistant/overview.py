@@ -12,7 +12,7 @@ from assistant.conversation import OpenConversation
 from assistant.entries import Said
 from assistant.frames import Message, Screen
 from core.apps.lookup import find_app
-from core.catalog.tables import Dataset, Pipeline
+from core.catalog.tables import App, Dataset, Pipeline
 from core.names import MAX_NAME_LENGTH
 from core.pipelines.lookup import require_pipeline, working_definition
 from core.restricted.withholding import told_error
@@ -45,6 +45,7 @@ class _Listing:
         return newest, [by_name[name] for name in names if name in by_name][:_IN_FOCUS]
 
 
+_APPS = select(col(App.name)).where(col(App.deleted_at).is_(None)).order_by(col(App.id).desc()).limit(_LISTED + 1)
 _PIPELINES = _Listing(Pipeline, "produces", "enabled")
 _DATASETS = _Listing(
     Dataset, "columns", "partition_by", "rows", "description", "column_descriptions", "restricted"
@@ -63,11 +64,13 @@ def with_picture(conversation: OpenConversation, message: Message, session: Sess
     sources = [name for definition in definitions for name in definition.datasets]
     wanted = [screen.dataset, *message.attachments, *named, *sources]
     datasets, shown = _DATASETS.read(session, wanted)
+    apps = session.connection().execute(_APPS).scalars().all()
     workspace = render(
         "workspace",
         datasets=[_dataset_line(each, _COLUMNS_LISTED) for each in datasets[:_LISTED]],
         pipelines=map(_pipeline_line, pipelines[:_LISTED]),
-        more=max(len(datasets), len(pipelines)) > _LISTED,
+        apps=apps[:_LISTED],
+        more=max(len(datasets), len(pipelines), len(apps)) > _LISTED,
     )
     focus = viewing = None
     if shown or chosen:
