@@ -45,7 +45,12 @@ class _Listing:
         return newest, [by_name[name] for name in names if name in by_name][:_IN_FOCUS]
 
 
-_APPS = select(col(App.name)).where(col(App.deleted_at).is_(None)).order_by(col(App.id).desc()).limit(_LISTED + 1)
+_APPS = (
+    select(col(App.name))
+    .where(col(App.deleted_at).is_(None))
+    .order_by(col(App.id).desc())
+    .limit(_LISTED + 1)
+)
 _PIPELINES = _Listing(Pipeline, "produces", "enabled")
 _DATASETS = _Listing(
     Dataset, "columns", "partition_by", "rows", "description", "column_descriptions", "restricted"

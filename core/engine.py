@@ -2,6 +2,7 @@
 
 import shutil
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
@@ -46,7 +47,7 @@ class CatalogMissing(Refusal):
 @contextmanager
 def open_workspace(settings: EngineSettings) -> Iterator[Workspace]:
     """The workspace with nothing running in it."""
-    root = settings.data_folder
+    root, opened_at = settings.data_folder, time.time()
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
     files, scratch = root / "parquet", root / ".sluicegate-scratch"
     with ExitStack() as stack:
@@ -95,6 +96,7 @@ def open_workspace(settings: EngineSettings) -> Iterator[Workspace]:
             registered=RegisteredFiles(settings, heavy, FileReader(settings, scratch, outside)),
             interactive=pool(_INTERACTIVE_SLOTS, _INTERACTIVE_SHARE, settings.query_seconds),
             heavy=heavy,
+            opened_at=opened_at,
         )
 
 

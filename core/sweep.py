@@ -2,7 +2,6 @@
 unanswered card left behind. A file goes only after the catalog has stopped listing it."""
 
 import os
-import time
 from collections import deque
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -32,13 +31,13 @@ class Sweeper:
         # A query or an export that began just before its version went has this long to end.
         self._grace = timedelta(seconds=settings.run_seconds + settings.query_seconds)
         self._released: deque[tuple[datetime, set[str]]] = deque()
-        self._opened_at = time.time()
         self._next_sweep: datetime | None = None
         self._next_retention: datetime | None = None
 
     def sweep_due(self, moment: datetime) -> datetime:
         if self._next_sweep is None or moment >= self._next_sweep:
-            self._sweep(moment, max(self._opened_at, (moment - timedelta(days=1)).timestamp()))
+            yesterday = (moment - timedelta(days=1)).timestamp()
+            self._sweep(moment, max(self._workspace.opened_at, yesterday))
             self._drop_plans(moment)
             self._next_sweep = moment + SWEEP_INTERVAL
         if self._next_retention is None or moment >= self._next_retention:

@@ -25,6 +25,7 @@ class Workspace:
     registered: RegisteredFiles
     interactive: Pool  # queries and previews, which heavy work never crowds out
     heavy: Pool  # runs, dry runs and uploads
+    opened_at: float  # an unlisted file that is older was left by an earlier server
 
     def table(self, dataset: Dataset) -> Table:
         """What a reader of the dataset sees now. Call it before taking a connection."""

@@ -30,7 +30,7 @@ class Binding(Strict):
 
 class InputQuery(Strict):
     name: str
-    sql: str
+    sql: str = Field(description="One SELECT over inputs.<alias>.")
 
 
 class AppSchedule(Strict):

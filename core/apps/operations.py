@@ -24,7 +24,8 @@ from core.pipelines.graph import edges, names_after
 
 @change(chat=True, agents=False)
 def create_app(context: Context, arguments: AppDefinition) -> Plan[SaveApp]:
-    """Create an app of a type from list_app_types. It does not run yet."""
+    """Create an app of a type from list_app_types. No run starts now, but later writes to its
+    inputs start one."""
     return _plan_save(context, arguments, None)
 
 

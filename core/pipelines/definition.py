@@ -170,10 +170,11 @@ _Readable.add_representer(
 )
 
 
+def yaml_lines(plain: dict[str, object]) -> list[str]:
+    text = yaml.dump(plain, Dumper=_Readable, sort_keys=False, allow_unicode=True, width=10_000)
+    return text.splitlines()
+
+
 def difference(before: dict[str, object], after: dict[str, object]) -> list[str]:
     """The lines of a unified diff between two plain definitions, written as YAML."""
-    old, new = (
-        yaml.dump(each, Dumper=_Readable, sort_keys=False, allow_unicode=True, width=10_000)
-        for each in (before, after)
-    )
-    return list(difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm=""))[2:]
+    return list(difflib.unified_diff(yaml_lines(before), yaml_lines(after), lineterm=""))[2:]

@@ -38,6 +38,8 @@ class Downstream(NamedTuple):
             return []
         message = f"This breaks {listed(each.pipeline for each in self.breaks)}."
         hint = "`deploy_changes` can change several pipelines in one step."
+        if all(each.reason.code == SourceNotAppendOnly.code() for each in self.breaks):
+            hint = self.breaks[0].reason.hint or hint
         return [Problem(code="BREAKS_DOWNSTREAM", message=message, hint=hint)]
 
 

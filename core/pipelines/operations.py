@@ -104,7 +104,7 @@ class SavedPreview(PreviewOptions, Named):
 
 @read(chat=True, agents=True)
 def run_pipeline(context: Context, arguments: SavedPreview) -> PreviewedRows:
-    """Preview a pipeline's saved Working version. It writes nothing."""
+    """Only preview a pipeline's saved Working version. It starts no run, and writes nothing."""
     with context.workspace.catalog.read() as session:
         definition = working_definition(session, require_pipeline(session, arguments.name))
     return arguments.show(context, definition)

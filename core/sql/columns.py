@@ -1,5 +1,6 @@
 """A table's columns, and the types that they are stored as."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -103,7 +104,7 @@ def typed(columns: Iterable[Column], like: Iterable[Column] = ()) -> tuple[Colum
 
 
 def is_exact_number(column_type: str) -> bool:
-    return column_type in INTEGERS or column_type.startswith("DECIMAL")
+    return column_type in INTEGERS or bool(re.fullmatch(r"DECIMAL\(\d+,\d+\)", column_type))
 
 
 def family(kind: DuckDBPyType) -> str:

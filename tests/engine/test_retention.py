@@ -6,6 +6,7 @@ from sqlmodel import select, update
 from core.catalog.tables import AuditEntry, DatasetVersion, Proposal, now
 from core.datasets import retention
 from core.sweep import Sweeper
+from tests.engine.cards import Card
 from tests.engine.upkeep import append, let_time_pass, numbers, retain
 from tests.harness import SLOW_SQL, eventually, pipeline, refused
 
@@ -183,3 +184,10 @@ def test_a_pending_card_keeps_its_version(provider, server, operation):
         assert session.exec(select(Proposal.plan)).all() == [""]
     with server.chat(chat.id) as again:
         assert again.history.one("proposal")["preview"] == card["preview"]
+
+
+def test_the_first_sweep_spares_a_file_that_this_server_is_about_to_list(engine):
+    card = Card(engine, "deploy_changes", pipelines=[pipeline("one", "SELECT 1 AS n", [])])
+    Sweeper(engine.workspace).sweep_due(now())
+    card.confirm()
+    assert engine.rows("FROM one") == [[1]]

@@ -45,7 +45,11 @@ _cache_lock = threading.Lock()
 
 
 class ProfileRequest(Named):
-    columns: list[str] = Field([], max_length=MAX_COLUMNS, description="By default, the first.")
+    columns: list[str] = Field(
+        [],
+        max_length=MAX_COLUMNS,
+        description=f"By default all; in chat, the first {_COLUMNS_IN_CHAT}. Keys come from these.",
+    )
 
 
 @read(chat=True, agents=True)
