@@ -35,9 +35,9 @@ async def call(request: Request) -> Response:
         with _draft(context.workspace.store) as path:
             limit = context.workspace.settings.upload_mb * 10**6
             content_type = request.headers.get("content-type", "")
-            fields = await receive_form(content_type, _body(request, limit), path)
+            fields = await receive_form(content_type, limited_body(request, limit), path)
             return await _perform(request, operation, fields)
-    body = b"".join([chunk async for chunk in _body(request, MAX_JSON_BYTES)])
+    body = b"".join([chunk async for chunk in limited_body(request, MAX_JSON_BYTES)])
     return await _perform(request, operation, body)
 
 
@@ -59,7 +59,7 @@ async def _perform(
     return Response(result.model_dump_json(), media_type="application/json")
 
 
-async def _body(request: Request, limit: int) -> AsyncGenerator[bytes]:
+async def limited_body(request: Request, limit: int) -> AsyncGenerator[bytes]:
     too_large = LimitExceeded(f"This request may have up to {limit // 10**6:,} MB.")
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large

@@ -10,7 +10,7 @@ from core.errors import Refusal
 from core.sources.webhooks.admission import PATH_PREFIX
 from core.sources.webhooks.events import MAX_BODY_BYTES
 from core.sources.webhooks.receiver import Receiver
-from web.api import _body
+from web.api import limited_body
 from web.refusals import error_body
 
 _RETRY = {"Retry-After": "1"}
@@ -32,7 +32,7 @@ async def _deliver(request: Request) -> Response:
     key = request.headers.get("idempotency-key", "")
     receiver: Receiver = request.app.state.webhooks
     try:
-        answer = await receiver.receive(name, secret, key, _body(request, MAX_BODY_BYTES))
+        answer = await receiver.receive(name, secret, key, limited_body(request, MAX_BODY_BYTES))
     except Refusal as refusal:
         # Never a page: some senders' libraries ask for HTML by default.
         return JSONResponse(error_body(refusal), refusal.status, _HEADERS.get(refusal.status))

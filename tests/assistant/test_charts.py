@@ -20,12 +20,13 @@ def test_the_person_gets_the_points_and_the_model_a_summary(provider, chat):
         "series": None,
         "title": "By day",
     }
-    assert '"highest Revenue":["2026-10-01","15.50"]' in provider.last_told()
+    assert '["2026-10-02","7.25"]' in provider.last_told()
 
     sql = "SELECT range AS n, repeat('s', 90) || n % 3 AS part, sqrt(n) AS root FROM range(1000)"
     provider.will_call("show_chart", sql=sql, kind="line", x="n", y=["root"], series="part")
     assert len(chat.say("More").one("tool")["result"]["rows"]) == 1000
     assert len(provider.last_told()) < 800
+    assert '"highest root":[999,' in provider.last_told()
 
 
 def test_a_chart_that_the_result_cannot_give_is_refused(engine):

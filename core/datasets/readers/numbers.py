@@ -10,22 +10,26 @@ from core.datasets.readers.reading import Reading
 from core.sql.quoting import string
 
 _BITS = {"TINYINT": 8, "SMALLINT": 16, "INTEGER": 32, "BIGINT": 64, "HUGEINT": 128}
-_RANGES = {name: (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for name, bits in _BITS.items()} | {
-    f"U{name}": (0, 2**bits - 1) for name, bits in _BITS.items()
-}
+INTEGER_RANGES = {
+    name: (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for name, bits in _BITS.items()
+} | {f"U{name}": (0, 2**bits - 1) for name, bits in _BITS.items()}
 _FLOAT_DIGITS = {"FLOAT": 6, "DOUBLE": 15}  # significant digits that always survive
 _NOISY_SCALE = 10
 DECIMAL_COMMA = "the comma was read as the decimal mark."
 
 
 def is_number_type(name: str) -> bool:
-    return name in _RANGES or name in _FLOAT_DIGITS or bool(re.fullmatch(r"DECIMAL\(.*\)", name))
+    return (
+        name in INTEGER_RANGES
+        or name in _FLOAT_DIGITS
+        or bool(re.fullmatch(r"DECIMAL\(.*\)", name))
+    )
 
 
-def _room(exact_type: str) -> tuple[int, int]:
+def room_of(exact_type: str) -> tuple[int, int]:
     """The digits before and after the mark."""
-    if exact_type in _RANGES:
-        return len(str(_RANGES[exact_type][1])), 0
+    if exact_type in INTEGER_RANGES:
+        return len(str(INTEGER_RANGES[exact_type][1])), 0
     width, scale = map(int, re.findall(r"\d+", exact_type))
     return width - scale, scale
 
@@ -105,8 +109,8 @@ class _Extent:
             return None if self.beyond_double else declared if fits_float else "DOUBLE"
         if not self.finite:
             return None
-        digits, scale = _room(declared)
-        if declared in _RANGES and not self.needed_scale:
+        digits, scale = room_of(declared)
+        if declared in INTEGER_RANGES and not self.needed_scale:
             if self._within(declared):
                 return declared
             if digits < 19 and self._within("BIGINT"):
@@ -118,7 +122,7 @@ class _Extent:
         return _decimal(max(digits, self.digits), scale)
 
     def _within(self, integer_type: str) -> bool:
-        low, high = _RANGES[integer_type]
+        low, high = INTEGER_RANGES[integer_type]
         return low <= self.low and self.high <= high
 
 
@@ -188,8 +192,8 @@ class Numbers(Reading):
         scale = min(scale, 15) if self.proven_mark else 0
         digits = min(each.digits for each in self._extents.values())
         digits = min(digits, _FLOAT_DIGITS.get(self.type, 15) - scale)
-        if self._declared in _RANGES:
-            digits = min(digits, _room(self._declared)[0] - 1)
+        if self._declared in INTEGER_RANGES:
+            digits = min(digits, room_of(self._declared)[0] - 1)
         if digits < 0:
             return ""
         return _pattern(digits, scale, sign="-?" if extent.low < 0 else "", mark=self._mark)
@@ -202,14 +206,14 @@ class Numbers(Reading):
     def guard(self, field: str, cast: str) -> str | None:
         extent = self._extent
         reprints = f"{cast}::VARCHAR = {field}"
-        if self.type in _RANGES and not (extent.group or extent.currency):
+        if self.type in INTEGER_RANGES and not (extent.group or extent.currency):
             return reprints
         if self.type == "DOUBLE" and self.proven_mark == "." and self.plain:
             return f"({reprints} OR regexp_full_match({field}, {string(_pattern(9, 6))}))"
-        if self.type in _FLOAT_DIGITS or _room(self.type)[1] >= _NOISY_SCALE:
+        if self.type in _FLOAT_DIGITS or room_of(self.type)[1] >= _NOISY_SCALE:
             return None
-        digits, scale = _room(self.type)
-        digits = min(digits - (self.type in _RANGES), 18)
+        digits, scale = room_of(self.type)
+        digits = min(digits - (self.type in INTEGER_RANGES), 18)
         is_fractional = self.proven_mark and (self._mark == "." or extent.has_fraction)
         pattern = _pattern(
             digits, scale if is_fractional else 0, sign="", mark=self._mark, group=extent.group
@@ -217,7 +221,7 @@ class Numbers(Reading):
         if currency := re.escape(extent.currency):
             pattern = f"(?:{currency} ?{pattern}|{pattern}(?: ?{currency})?)"
         matches = f"regexp_full_match({field}, {string('-?' + pattern)})"
-        if not self.plain or self.type in _RANGES:
+        if not self.plain or self.type in INTEGER_RANGES:
             return f"{cast} IS NOT NULL AND {matches}"
         # Printing a value again costs less than the pattern does, if all have as many decimals.
         is_padded = scale and len(self._marked.partition(".")[2]) == scale

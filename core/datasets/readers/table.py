@@ -15,12 +15,10 @@ from core.datasets.readers.header import (
     looks_like_data,
     stacked,
 )
-from core.datasets.readers.matching import MAX_COLUMNS, check_width
+from core.datasets.readers.matching import check_width
 from core.datasets.readers.options import ReadOptions
 from core.datasets.readers.reading import SPACE
 from core.errors import InvalidArguments, counted
-
-__all__ = ["MAX_COLUMNS", "Table"]
 
 
 class Table:

@@ -10,7 +10,7 @@ from typing import Any
 from duckdb.sqltypes import DuckDBPyType
 
 from core.datasets.readers.json_values import Number
-from core.datasets.readers.numbers import _RANGES, _room
+from core.datasets.readers.numbers import INTEGER_RANGES, room_of
 from core.sources.webhooks.events import Value, as_json, storable
 from core.sql.columns import family, is_exact_number
 
@@ -19,7 +19,7 @@ Cell = str | list[Any] | dict[str, Any]  # text, or lists and structs of it
 TEXT = "VARCHAR"
 _MAX_DIGITS = 38
 _NEW_DECIMAL = "DECIMAL(18,2)"
-_known_room = lru_cache(maxsize=1024)(_room)
+_known_room = lru_cache(maxsize=1024)(room_of)
 _LONG_EXPONENT = re.compile(r"[eE][-+]?0*[1-9]\d{3}")
 _ISO_MOMENT = re.compile(
     r"\d{4}-\d\d-\d\d([T ](?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d{1,6})?"
@@ -127,9 +127,9 @@ def _fit_exactly(column_type: str, number: Number) -> tuple[str, str] | None:
     scale = max(had_scale, len(fraction), 2 if fraction and not had_scale else 0)
     if digits + scale > _MAX_DIGITS:
         return None
-    if not fraction and column_type in _RANGES:
+    if not fraction and column_type in INTEGER_RANGES:
         for candidate in (column_type,) if column_type == "UBIGINT" else (column_type, "BIGINT"):
-            if _RANGES[candidate][0] <= value <= _RANGES[candidate][1]:
+            if INTEGER_RANGES[candidate][0] <= value <= INTEGER_RANGES[candidate][1]:
                 return candidate, str(int(value))
     return f"DECIMAL({digits + scale},{scale})", f"{whole}.{fraction}".rstrip(".")
 
