@@ -26,3 +26,13 @@ def record(floats: str, integers: str = "") -> np.dtype[np.void]:
     """A row type with named fields, which compiled code reads as attributes."""
     fields = [(name, "f8") for name in floats.split()]
     return np.dtype(fields + [(name, "i8") for name in integers.split()], align=True)
+
+
+@compiled
+def make_room(ranked: Array, count: int, merit: float) -> int:
+    """Frees the row where `merit` belongs among the first `count`, by dropping the last."""
+    index = count - 1
+    while index and ranked[index - 1].merit < merit:
+        ranked[index] = ranked[index - 1]
+        index -= 1
+    return index

@@ -28,11 +28,6 @@ class Line(BaseModel, frozen=True, allow_inf_nan=False):
     max_load_kg: Weight | None = None
     vertical_sides: str = "h"
 
-    @field_validator("sku", mode="before")
-    @classmethod
-    def _as_text(cls, value: object) -> str:
-        return str(value)
-
     @field_validator("vertical_sides")
     @classmethod
     def _known_sides(cls, value: str) -> str:
@@ -64,7 +59,8 @@ def parse_order(columns: list[str], rows: Sequence[Sequence[Any]]) -> list[Line]
 
 
 def _line(number: int, cells: dict[str, Any]) -> Line:
-    given = {name: cell for name, cell in cells.items() if cell is not None and str(cell).strip()}
+    # As text, every type of number reads alike, and a boolean does not pass for one.
+    given = {name: str(cell) for name, cell in cells.items() if cell is not None and str(cell).strip()}
     try:
         return Line.model_validate(given)
     except ValidationError as error:

@@ -5,6 +5,7 @@ are then exact, and volumes cannot overflow.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -42,16 +43,31 @@ class Kind(NamedTuple):
     weight: float
     max_load: float
 
+    @property
+    def height(self) -> int:
+        return min(dz for _, _, dz in self.extents)
+
 
 class Load(NamedTuple):
-    """One pallet's cases (rows of CASE), and how many of each kind they are."""
+    """One pallet's cases, as rows of CASE."""
 
     cases: Array
+    height: float
+    volume: float
+
+
+class Job(NamedTuple):
+    """One pallet to load with the most value."""
+
+    rules: Rules
+    shapes: Array
+    """Rows of SHAPE, the most valuable first. Values are on the scale of volumes."""
     counts: Array
 
     @property
-    def height(self) -> float:
-        return float((self.cases["z"] + self.cases["dz"]).max(initial=0))
+    def most_cases(self) -> int:
+        smallest = (self.shapes["dx"] * self.shapes["dy"] * self.shapes["dz"]).min()
+        return int(min(self.counts.sum(), self.rules.room / smallest + 1))
 
 
 @dataclass(frozen=True)
@@ -59,15 +75,24 @@ class Problem:
     rules: Rules
     shapes: Array
     """Rows of SHAPE: each way that each kind may stand."""
+    first_shapes: Array
+    """Where each kind's shapes start, and last of all their number."""
     demand: Array
     volumes: Array
     weights: Array
+    heights: Array
+    """The least that each kind can have."""
     lines_of_kind: list[list[int]]
     misfits: dict[int, str]
     """Why no pallet can take the cases of these lines."""
 
+    def counts_of(self, loads: Sequence[Load]) -> Array:
+        kinds = np.concatenate([np.zeros(0, np.int64), *(load.cases["kind"] for load in loads)])
+        return np.bincount(kinds, minlength=len(self.demand))
+
     def load_of(self, cases: Array) -> Load:
-        return Load(cases, np.bincount(cases["kind"], minlength=len(self.demand)))
+        height = float((cases["z"] + cases["dz"]).max(initial=0))
+        return Load(cases, height, float(self.volumes[cases["kind"]].sum()))
 
 
 def problem_of(lines: list[Line], settings: Settings) -> Problem:
@@ -88,6 +113,8 @@ def problem_of(lines: list[Line], settings: Settings) -> Problem:
             # A limit that cannot be reached would only slow the search.
             max_load = max_load if max_load < heaviest_load else UNLIMITED
             kinds.setdefault(Kind(extents, weight, max_load), []).append(index)
+    # Kinds of like height become neighbours, so any run of them stacks in level layers.
+    kinds = dict(sorted(kinds.items(), key=lambda item: -item[0].height))
     shapes = [
         (*extent, kind.weight, kind.max_load, 0, number)
         for number, kind in enumerate(kinds)
@@ -96,9 +123,11 @@ def problem_of(lines: list[Line], settings: Settings) -> Problem:
     return Problem(
         rules,
         shapes=np.array(shapes, SHAPE),
+        first_shapes=np.cumsum([0, *(len(kind.extents) for kind in kinds)]),
         demand=np.array([sum(lines[i].quantity for i in own) for own in kinds.values()], np.int64),
         volumes=np.array([math.prod(kind.extents[0]) for kind in kinds], float),
         weights=np.array([kind.weight for kind in kinds], float),
+        heights=np.array([kind.height for kind in kinds], float),
         lines_of_kind=list(kinds.values()),
         misfits=misfits,
     )

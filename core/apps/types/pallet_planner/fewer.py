@@ -1,0 +1,83 @@
+"""The first aim: every case on the fewest pallets, or the most volume on the pallets allowed."""
+
+import numpy as np
+
+from core.apps.types.pallet_planner.budget import Budget
+from core.apps.types.pallet_planner.compiled import Array
+from core.apps.types.pallet_planner.loader import Loader
+from core.apps.types.pallet_planner.patterns import Patterns
+from core.apps.types.pallet_planner.problem import Load, Problem
+
+MOST_PATTERN_KINDS = 40
+# A search that ends within this share of its time has run out of things to try.
+EXHAUSTED = 0.2
+PATIENCE = 6
+
+
+def use_fewer_pallets(loader: Loader, loads: list[Load], fewest: int, budget: Budget) -> list[Load]:
+    """Improves on loads that hold the whole order."""
+    problem, random = loader.problem, np.random.default_rng(0)
+    kinds = len(problem.demand)
+    if len(loads) > fewest and len(loads) > 2 and kinds <= MOST_PATTERN_KINDS:
+        loads = _by_repricing(loader, loads, fewest, budget.share(0.3))
+        if len(loads) > 2:
+            return _by_patterns(loader, Patterns(loader, random), loads, fewest, budget)
+    return _by_repricing(loader, loads, fewest, budget)
+
+
+def _by_patterns(
+    loader: Loader, patterns: Patterns, loads: list[Load], fewest: int, budget: Budget
+) -> list[Load]:
+    patterns.learn(loads)
+    seconds_a_try = budget.left / 200 / len(loader.problem.demand)
+    while len(loads) > fewest and budget.left > 0:
+        loads = patterns.plan(len(loads) - 1, seconds_a_try, budget) or loads
+        seconds_a_try = min(seconds_a_try * 1.25, budget.seconds / 50)
+        loader.take_turns()
+    return loads
+
+
+def _by_repricing(loader: Loader, loads: list[Load], fewest: int, budget: Budget) -> list[Load]:
+    """Tries for one pallet fewer. Cases that were left over are worth more in the next try."""
+    problem, values = loader.problem, loader.values
+    height = problem.rules.height
+    # Each case costs time even in the quickest try, so a large order gets few and long ones.
+    seconds = max(budget.seconds / 25, 2e-4 * problem.demand.sum())
+    idle_tries = 0
+    while len(loads) > fewest and budget.left > 0 and idle_tries < PATIENCE:
+        turn = budget.at_most(seconds if budget.left > 1.5 * seconds else budget.left)
+        tried = loader.load_in_turn(problem.demand, values, height, len(loads) - 1, turn, budget)
+        left = problem.demand - problem.counts_of(tried)
+        if not left.any():
+            loads = tried
+            continue
+        values = values * (1 + 0.1 * left / problem.demand)
+        values *= (loader.values @ problem.demand) / (values @ problem.demand)
+        if turn.spent < EXHAUSTED * turn.seconds:
+            idle_tries += 1
+        seconds *= 1.4
+        loader.take_turns()
+    return loads
+
+
+def load_more_volume(loader: Loader, loads: list[Load], pallets: int, budget: Budget) -> list[Load]:
+    """Improves on loads that leave cases behind."""
+    problem = loader.problem
+    offers = [problem.demand]
+    if problem.demand @ problem.weights > pallets * problem.rules.max_weight:
+        offers += [_lightest(problem, pallets * slack) for slack in (1, 1.1, 1.4)]
+    for done, offer in enumerate(offers):
+        turn = budget.share(1 / (len(offers) - done))
+        tried = loader.load_in_turn(offer, problem.volumes, problem.rules.height, pallets, turn, budget)
+        loads = max(loads, tried, key=lambda own: sum(load.volume for load in own))
+    return loads
+
+
+def _lightest(problem: Problem, pallets: float) -> Array:
+    """The cases with the most volume for their weight, up to the weight of so many pallets."""
+    counts, room = problem.demand.copy(), pallets * problem.rules.max_weight
+    for kind in np.argsort(problem.weights / problem.volumes):
+        if problem.weights[kind]:
+            counts[kind] = min(counts[kind], room // problem.weights[kind])
+            room -= counts[kind] * problem.weights[kind]
+    return counts

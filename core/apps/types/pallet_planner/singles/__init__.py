@@ -1,0 +1,1 @@
+"""Loads a pallet case by case, with overhangs and bridges. Best where most cases differ."""
