@@ -12,6 +12,9 @@ MOST_PATTERN_KINDS = 40
 # A search that ends within this share of its time has run out of things to try.
 EXHAUSTED = 0.2
 PATIENCE = 6
+REPRICING = 0.15
+# A try with less time than this is hardly more than greedy.
+SECONDS_A_CASE = 2e-4
 
 
 def use_fewer_pallets(loader: Loader, loads: list[Load], fewest: int, budget: Budget) -> list[Load]:
@@ -38,11 +41,10 @@ def _by_patterns(
 
 
 def _by_repricing(loader: Loader, loads: list[Load], fewest: int, budget: Budget) -> list[Load]:
-    """Tries for one pallet fewer. Cases that were left over are worth more in the next try."""
+    """Tries for one pallet fewer, again and again."""
     problem, values = loader.problem, loader.values
     height = problem.rules.height
-    # Each case costs time even in the quickest try, so a large order gets few and long ones.
-    seconds = max(budget.seconds / 25, 2e-4 * problem.demand.sum())
+    seconds = max(budget.seconds / 25, SECONDS_A_CASE * problem.demand.sum())
     idle_tries = 0
     while len(loads) > fewest and budget.left > 0 and idle_tries < PATIENCE:
         turn = budget.at_most(seconds if budget.left > 1.5 * seconds else budget.left)
@@ -51,13 +53,18 @@ def _by_repricing(loader: Loader, loads: list[Load], fewest: int, budget: Budget
         if not left.any():
             loads = tried
             continue
-        values = values * (1 + 0.1 * left / problem.demand)
-        values *= (loader.values @ problem.demand) / (values @ problem.demand)
+        values = repriced(values, problem.demand, left)
         if turn.spent < EXHAUSTED * turn.seconds:
             idle_tries += 1
         seconds *= 1.4
         loader.take_turns()
     return loads
+
+
+def repriced(values: Array, counts: Array, left: Array) -> Array:
+    """Cases that were left over are worth more in the next try, so that they go in sooner."""
+    raised: Array = values * (1 + REPRICING * left / counts.clip(1))
+    return raised * float(values @ counts / (raised @ counts))
 
 
 def load_more_volume(loader: Loader, loads: list[Load], pallets: int, budget: Budget) -> list[Load]:

@@ -1,6 +1,5 @@
 """Loads one pallet after another, with whichever search suits the order."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -8,14 +7,14 @@ import numpy as np
 from core.apps.types.pallet_planner.blocks import search as blocks
 from core.apps.types.pallet_planner.budget import Budget
 from core.apps.types.pallet_planner.compiled import Array
-from core.apps.types.pallet_planner.problem import Job, Load, Problem
+from core.apps.types.pallet_planner.problem import GOOD_DENSITY, Job, Load, Problem
 from core.apps.types.pallet_planner.singles import search as singles
 
 Search = Callable[[Job, Budget], Array]
 
 # A search sees this many kinds, or more if they would not fill two pallets.
 KINDS_IN_VIEW = 160
-CLOSE_RACE = 0.98
+LEAD_FOR_A_TURN = 0.035
 # The quicker one first.
 SEARCHES: tuple[Search, ...] = (blocks.fill, singles.fill)
 
@@ -28,17 +27,19 @@ class Loader:
         self._searches = [SEARCHES[0]]
 
     def race(self, budget: Budget) -> None:
-        """Tries both searches on a pallet too low for the order, and keeps any that do well."""
+        """Tries both searches on one tight pallet. The closer the loser, the more turns it gets."""
         problem, rules = self.problem, self.problem.rules
-        solid_height = problem.demand @ problem.volumes / (rules.length * rules.width)
-        height = min(rules.height, max(math.ceil(solid_height), problem.heights.max()))
+        tight = problem.demand @ problem.volumes / (rules.length * rules.width * GOOD_DENSITY)
+        height = min(rules.height, max(tight // 1, problem.heights.max()))
         volumes = {}
         for done, search in enumerate(SEARCHES):
             self._searches = [search]
-            load = self.load(problem.demand, self.values, height, budget.share(1 / (len(SEARCHES) - done)))
-            volumes[search] = load.volume
+            turn = budget.share(1 / (len(SEARCHES) - done))
+            volumes[search] = self.load(problem.demand, self.values, height, turn).volume
         ranked = sorted(volumes, key=lambda search: -volumes[search])
-        self._searches = [s for s in ranked if volumes[s] >= CLOSE_RACE * volumes[ranked[0]]]
+        winner, loser = ranked[0], ranked[-1]
+        lead = int((1 - volumes[loser] / volumes[winner]) / LEAD_FOR_A_TURN)
+        self._searches = [winner] * (1 + lead) + [loser] * (lead < 4)
 
     def take_turns(self) -> None:
         self._searches.append(self._searches.pop(0))

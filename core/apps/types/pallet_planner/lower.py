@@ -2,18 +2,26 @@
 
 from core.apps.types.pallet_planner.bounds import lowest_height
 from core.apps.types.pallet_planner.budget import Budget
-from core.apps.types.pallet_planner.fewer import EXHAUSTED
+from core.apps.types.pallet_planner.fewer import EXHAUSTED, SECONDS_A_CASE, repriced
 from core.apps.types.pallet_planner.loader import Loader
 from core.apps.types.pallet_planner.problem import Load
+
+EVEN = 0.85
 
 
 def make_low_and_even(loader: Loader, loads: list[Load], budget: Budget) -> list[Load]:
     if len(loads) > 1:
-        loads = _lower_together(loader, loads, budget.share(0.6))
+        loads = _lower_together(loader, loads, budget.share(0.7 if len(loads) == 2 else 0.5))
+    # Loading all of many pallets again may fail where sharing between two succeeds.
+    for _ in range(len(loads) - 1):
+        shortest, *others, tallest = sorted(loads, key=lambda load: load.height)
+        if shortest.height > EVEN * tallest.height:
+            break
+        loads = others + _lower_together(loader, [tallest, shortest], budget.share(0.2))
     lowered = []
     for done, load in enumerate(loads):
         lowered += _lower_together(loader, [load], budget.share(1 / (len(loads) - done)))
-    return lowered
+    return sorted(lowered, key=lambda load: -load.height)
 
 
 def _lower_together(loader: Loader, loads: list[Load], budget: Budget) -> list[Load]:
@@ -21,22 +29,25 @@ def _lower_together(loader: Loader, loads: list[Load], budget: Budget) -> list[L
     if budget.left <= 0:
         return loads
     problem = loader.problem
-    counts = problem.counts_of(loads)
+    counts, values = problem.counts_of(loads), loader.values
     lowest = lowest_height(problem, counts, len(loads))
     tallest = max(load.height for load in loads)
-    drop, seconds = tallest, budget.seconds / 40
+    drop, seconds = tallest, max(budget.seconds / 40, SECONDS_A_CASE * counts.sum())
     while tallest > lowest and budget.left > 0:
         drop = min(drop, (tallest - lowest) / 2)
         ceiling = tallest - max(drop // 1, 1)
         turn = budget.at_most(seconds if budget.left > 1.5 * seconds else budget.left)
-        tried = loader.load_in_turn(counts, loader.values, ceiling, len(loads), turn, budget)
-        if (problem.counts_of(tried) == counts).all():
+        tried = loader.load_in_turn(counts, values, ceiling, len(loads), turn, budget)
+        left = counts - problem.counts_of(tried)
+        if not left.any():
             loads, tallest = tried, max(load.height for load in tried)
+            drop *= 2
             continue
         if turn.spent > EXHAUSTED * turn.seconds:
             seconds *= 1.5
         elif drop < tallest / 1000:
             break
         drop /= 2
+        values = repriced(values, counts, left)
         loader.take_turns()
     return loads

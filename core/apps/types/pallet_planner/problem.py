@@ -18,6 +18,7 @@ from core.apps.types.pallet_planner.settings import Settings
 PER_MM = 1_000
 PER_KG = 1_000_000
 UNLIMITED = 1e30
+GOOD_DENSITY = 0.85
 
 SHAPE = record("dx dy dz weight max_load value", "kind")
 CASE = record("x y z dx dy dz", "kind")
@@ -63,6 +64,16 @@ class Job(NamedTuple):
     shapes: Array
     """Rows of SHAPE, the most valuable first. Values are on the scale of volumes."""
     counts: Array
+
+    @property
+    def has_load_limits(self) -> bool:
+        return bool((self.shapes["max_load"] < UNLIMITED).any())
+
+    @property
+    def volume_per_weight(self) -> float:
+        shapes, cases = self.shapes, self.counts[self.shapes["kind"]]
+        volume = (shapes["dx"] * shapes["dy"] * shapes["dz"]) @ cases
+        return float(volume / max(shapes["weight"] @ cases, 1))
 
     @property
     def most_cases(self) -> int:

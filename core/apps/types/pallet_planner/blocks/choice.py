@@ -19,8 +19,7 @@ class Taste(NamedTuple):
     top_loss: float = 2.86
     side_open: float = 0.32
     top_open: float = 0.29
-    height_distance: float = 1.53
-    many_cases: float = -0.47
+    height_distance: float = 2.0
 
 
 class Setup(NamedTuple):
@@ -31,7 +30,9 @@ class Setup(NamedTuple):
     """For a gap of so many steps, across (row 0) or up (row 1): what no run of cases can fill."""
     steps_per_length: float
     narrowest: float
+    most_of_a_kind: int
     has_load_limits: bool
+    volume_per_weight: float
 
 
 def new_setup(job: Job, taste: Taste) -> Setup:
@@ -43,8 +44,7 @@ def new_setup(job: Job, taste: Taste) -> Setup:
     lost = np.ones((2, int(longest / step) + 2))
     _tabulate_losses(across, step, lost[0])
     _tabulate_losses(up, step, lost[1])
-    limited = bool((shapes["max_load"] < UNLIMITED).any())
-    return Setup(rules, taste, shapes, lost, (1 + 1e-9) / step, float(across.min()), limited)
+    return Setup(rules, taste, shapes, lost, steps_per_length=(1 + 1e-9) / step, narrowest=float(across.min()), most_of_a_kind=int(job.counts.max()), has_load_limits=job.has_load_limits, volume_per_weight=job.volume_per_weight,)
 
 
 @compiled
@@ -125,6 +125,8 @@ def _rank_blocks(setup: Setup, stack: Stack, space: Row, best: Array) -> int:
     found, to_beat = 0, 0.0
     for index in range(len(setup.shapes)):
         shape = setup.shapes[index]
+        if shape.value * setup.most_of_a_kind <= to_beat:
+            break
         if (shape.dx > length) | (shape.dy > width) | (shape.dz > height):
             continue
         cases = stack.left[shape.kind]
@@ -140,6 +142,8 @@ def _rank_blocks(setup: Setup, stack: Stack, space: Row, best: Array) -> int:
             if shape.value * nz * most_y * most_x <= to_beat:
                 break
             column = shape.value * nz * _fit(setup, 1, nz * shape.dz, height, taste.top_loss, taste.top_open)
+            if setup.has_load_limits:
+                column *= _strength(setup, shape, nz, height)
             for ny in range(min(most_y, cases // nz), 0, -1):
                 if column * ny * most_x <= to_beat:
                     break
@@ -148,7 +152,6 @@ def _rank_blocks(setup: Setup, stack: Stack, space: Row, best: Array) -> int:
                     if wall * nx <= to_beat:
                         break
                     merit = wall * nx * _fit(setup, 0, nx * shape.dx, length, taste.side_loss, taste.side_open)
-                    merit /= 1 + taste.many_cases * (1 - 1 / (nx * ny * nz))
                     if merit <= to_beat:
                         continue
                     found = min(found + 1, len(best))
@@ -163,6 +166,15 @@ def _rank_blocks(setup: Setup, stack: Stack, space: Row, best: Array) -> int:
                     if found == len(best):
                         to_beat = best[-1].merit
     return found
+
+
+@compiled
+def _strength(setup: Setup, shape: Row, nz: int, height: float) -> float:
+    """Under 1 for a column too weak to carry cases up to the ceiling: the room above is lost."""
+    spare = shape.max_load - (nz - 1) * shape.weight
+    carried = spare * setup.volume_per_weight / (shape.dx * shape.dy)
+    kept: float = min((nz * shape.dz + carried) / height, 1.0)
+    return kept * kept
 
 
 @compiled

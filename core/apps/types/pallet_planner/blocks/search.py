@@ -1,6 +1,8 @@
 """Beam search over blocks. A partial load is judged by finishing it greedily."""
 
 import math
+from collections import defaultdict
+from itertools import zip_longest
 
 import numpy as np
 
@@ -13,12 +15,18 @@ from core.apps.types.pallet_planner.problem import CASE, Job
 TASTE = Taste()
 MOST_BRANCHES = 256
 
+# Partial loads, by the value that they end with.
+Children = dict[float, list[Array]]
+
 
 def fill(job: Job, budget: Budget) -> Array:
     """The best load found, as rows of CASE. With no time at all, the greedy one."""
     search = _Search(job)
-    width = 1
-    while search.sweep(width, budget) and width < MOST_BRANCHES:
+    unfinished = search.sweep(1, budget)
+    greedy_seconds, width = budget.spent, 2
+    # A sweep's first look at the clock comes after it has finished a few loads.
+    while unfinished and width <= MOST_BRANCHES and budget.left > 4 * greedy_seconds:
+        unfinished = search.sweep(width, budget)
         width = math.ceil(width * 1.5)
     return search.cases()
 
@@ -44,7 +52,7 @@ class _Search:
         while beam:
             # The first block matters most, and the beam has only one state to spend on.
             branches = width if len(beam[0]) else min(width * width, MOST_BRANCHES)
-            children: dict[float, Array] = {}
+            children: Children = defaultdict(list)
             for start in beam:
                 found = self._branch(start, branches, children)
                 pruned |= found == branches
@@ -52,20 +60,21 @@ class _Search:
                     return False
             if width == 1:
                 return True
-            pruned |= len(children) > width
-            beam = [children[value] for value in sorted(children, reverse=True)[:width]]
+            # Starts that end with the same value often end as the same load, so they come last.
+            groups = [children[value] for value in sorted(children, reverse=True)[:width]]
+            beam = [start for rank in zip_longest(*groups) for start in rank if start is not None]
+            pruned |= len(beam) >= width
+            del beam[width:]
         return pruned
 
-    def _branch(self, start: Array, branches: int, children: dict[float, Array]) -> int:
+    def _branch(self, start: Array, branches: int, children: Children) -> int:
         best = np.empty(branches + 1, BLOCK)
         ends = np.empty((branches, self._most_blocks), BLOCK)
         found = branch(self._setup, self._empty, start, self._parent, self._child, best, ends)
         for index, value in enumerate(best["merit"][:found].tolist()):
-            # Starts that end with the same value nearly always end as the same load.
-            if value not in children:
-                children[value] = ends[index, : len(start) + 1]
-                if value > self._best_value:
-                    self._best_value, self._best = value, ends[index, : best["under"][index]]
+            children[value].append(ends[index, : len(start) + 1].copy())
+            if value > self._best_value:
+                self._best_value, self._best = value, ends[index, : best["under"][index]]
         return found
 
     def cases(self) -> Array:

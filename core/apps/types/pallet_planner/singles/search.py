@@ -4,14 +4,14 @@ import numpy as np
 
 from core.apps.types.pallet_planner.budget import Budget
 from core.apps.types.pallet_planner.compiled import Array
-from core.apps.types.pallet_planner.problem import CASE, UNLIMITED, Job
+from core.apps.types.pallet_planner.problem import CASE, Job
 from core.apps.types.pallet_planner.singles.outlook import expand
 from core.apps.types.pallet_planner.singles.setup import Taste, new_setup
 from core.apps.types.pallet_planner.singles.spots import new_scratch
 from core.apps.types.pallet_planner.singles.surface import STEP, advance, new_beam
 
 TASTE = Taste()
-BRANCHES = 8
+BRANCHES = 7
 WIDEST = 4000
 BEAM_BYTES = 32_000_000
 FIXED = 0
@@ -23,7 +23,7 @@ def fill(job: Job, budget: Budget) -> Array:
     rules, shapes, most_cases = job.rules, job.shapes, job.most_cases
     smallest_base = (shapes["dx"] * shapes["dy"]).min()
     most_tops = min(most_cases, 2 * int(rules.length * rules.width / smallest_base)) + 4
-    limited_cases = most_cases if (shapes["max_load"] < UNLIMITED).any() else 0
+    limited_cases = most_cases if job.has_load_limits else 0
     load_bytes = 48 * most_tops + 4 * len(job.counts) + limited_cases * (16 + limited_cases // 8)
     widest = FIXED or min(WIDEST, BEAM_BYTES // load_bytes + 1)
     beam, spare_beam = (new_beam(widest, most_tops, len(job.counts), limited_cases) for _ in "ab")

@@ -145,10 +145,14 @@ def _position(
                 continue
             firm = _firm_area(scratch, supports, shape, x, y, z, setup.reach)
             merit += taste.spot_support * firm / base
-            if firm and firm >= setup.rules.min_support * base and merit > to_beat:
+            if not firm or firm < setup.rules.min_support * base:
+                continue
+            strain = _strain(setup, scratch, supports, shape, x, y, z) if setup.has_load_limits else 0.0
+            merit -= strain / (base * setup.usual_height)
+            if merit > to_beat:
                 found, to_beat = True, merit
                 spot.x, spot.y, spot.merit = x, y, merit
-                spot.credit = (taste.flush * flush * base + taste.support * firm) * setup.usual_height
+                spot.credit = (taste.flush * flush * base + taste.support * firm) * setup.usual_height - strain
     return found
 
 
@@ -167,6 +171,26 @@ def _gaps(before: float, after: float, size: float, narrowest: float) -> tuple[f
     """How many sides are flush, and the share of the size in gaps too narrow for any case."""
     flush = max(1 - 4 * before / narrowest, 0.0) + max(1 - 4 * after / narrowest, 0.0)
     return flush, (before * (before < narrowest) + after * (after < narrowest)) / size
+
+
+@compiled
+def _strain(
+    setup: Setup, scratch: Scratch, supports: int, shape: Row, x: float, y: float, z: float
+) -> float:
+    """The room likely to be lost above a case, since it or its supports can bear too little."""
+    taste, base = setup.taste, shape.dx * shape.dy
+    spare, touched = shape.max_load, 0
+    for index in range(supports):
+        if shared_area(scratch.supports[index], x, y, x + shape.dx, y + shape.dy):
+            spare = min(spare, scratch.bearable[index] - shape.weight)
+            touched += 1
+    above = base * max(setup.likely_height - z - shape.dz, 0.0)
+    strain: float = (
+        taste.weak_case * max(above - shape.max_load * setup.volume_per_weight, 0.0)
+        + taste.weak_stack * max(above - spare * setup.volume_per_weight, 0.0)
+        + taste.bridge * (touched - 1) * above * min(above / (spare * setup.volume_per_weight + 1), 1.0)
+    )
+    return strain
 
 
 @compiled
