@@ -19,7 +19,9 @@ from tests.pallets.checker import check
 RULES_OF_SET = {"br": {"min_support": 1, "max_pallets": 1}}
 
 
-def read_set(folder: Path, name: str, **given: object) -> Iterator[tuple[str, list[Line], Settings]]:
+def read_set(
+    folder: Path, name: str, **given: object
+) -> Iterator[tuple[str, list[Line], Settings]]:
     with (folder / f"{name}_lines.csv").open(encoding="utf-8") as file:
         columns, *rows = csv.reader(file)
     with (folder / f"{name}_pallets.csv").open(encoding="utf-8") as file:
@@ -28,7 +30,11 @@ def read_set(folder: Path, name: str, **given: object) -> Iterator[tuple[str, li
         order = pallet.pop("order_id")
         own = [row for row in rows if row[columns.index("order_id")] == order]
         sizes = {setting: value for setting, value in pallet.items() if value}
-        yield order, parse_order(columns, own), Settings(**sizes | RULES_OF_SET.get(name, {}) | given)
+        yield (
+            order,
+            parse_order(columns, own),
+            Settings(**sizes | RULES_OF_SET.get(name, {}) | given),
+        )
 
 
 def measure(name: str, arguments: argparse.Namespace) -> str:

@@ -37,7 +37,9 @@ def check(lines, settings, plan):
     require(len(numbers) <= (settings.max_pallets or len(numbers)), "max_pallets", len(numbers))
     for summary in plan.pallets:
         rows = sorted(pallets[summary.pallet], key=lambda row: row.sequence)
-        require([row.sequence for row in rows] == list(range(1, len(rows) + 1)), "sequence", summary)
+        require(
+            [row.sequence for row in rows] == list(range(1, len(rows) + 1)), "sequence", summary
+        )
         check_pallet(rows, [lines[row.line - 1] for row in rows], settings, summary)
 
 
@@ -50,6 +52,7 @@ def check_pallet(rows, lines, settings, summary):
     require(weights.sum() <= (settings.max_weight_kg or np.inf) + SLACK, "weight", summary)
 
     beneath, borne = [], np.zeros(len(rows))
+    sole_supports, moments = {}, np.zeros((len(rows), 3))
     for index, (row, line) in enumerate(zip(rows, lines, strict=True)):
         require((low[index] >= 0).all() and (high[index] <= room + SLACK).all(), "bounds", row)
         require(stands_as_allowed(row, line), "orientation", row)
@@ -63,11 +66,23 @@ def check_pallet(rows, lines, settings, summary):
         if row.z_mm > 0:
             require((gaps <= SLACK).any(), "hovering", row)
             patches = np.hstack(
-                [np.maximum(low[supports], low[index])[:, :2], np.minimum(high[supports], high[index])[:, :2]]
+                [
+                    np.maximum(low[supports], low[index])[:, :2],
+                    np.minimum(high[supports], high[index])[:, :2],
+                ]
             )
             share = union_area(patches) / (row.dx_mm * row.dy_mm)
             require(share >= settings.min_support - 1e-9, "support", (share, row))
             require(surrounds(patches, (low[index] + size[index] / 2)[:2]), "centre of mass", row)
+            if len(supports) == 1:
+                sole_supports[index] = supports[0], patches[0]
+        # Each column that stands on one case must balance there, at every step of the build.
+        lower = index
+        while lower in sole_supports and line.weight_kg:
+            moments[lower] += line.weight_kg * np.array([*(low[index] + size[index] / 2)[:2], 1])
+            centre = moments[lower, :2] / moments[lower, 2]
+            lower, patch = sole_supports[lower]
+            require((patch[:2] < centre).all() and (centre < patch[2:]).all(), "leaning", row)
         # A case bears the whole of all that rests on it, however many others help.
         beneath.append(set(supports.tolist()).union(*(beneath[lower] for lower in supports)))
         borne[list(beneath[index])] += line.weight_kg
@@ -82,7 +97,9 @@ def check_pallet(rows, lines, settings, summary):
         (summary.weight_kg, weights.sum(), 1e-3),
         (summary.fill, volumes.sum() / room.prod(), 1e-4),
         (summary.density, volumes.sum() / (room[0] * room[1] * height), 1e-4),
-        *zip((summary.cog_x_mm, summary.cog_y_mm, summary.cog_z_mm), centre, [0.1] * 3, strict=True),
+        *zip(
+            (summary.cog_x_mm, summary.cog_y_mm, summary.cog_z_mm), centre, [0.1] * 3, strict=True
+        ),
     ]
     require(all(abs(told - true) <= error for told, true, error in figures), "summary", summary)
 

@@ -10,7 +10,9 @@ from tests.pallets.checker import check
 
 
 def line(quantity, length, width, height, sku="A", **more):
-    return Line(sku=sku, quantity=quantity, length_mm=length, width_mm=width, height_mm=height, **more)
+    return Line(
+        sku=sku, quantity=quantity, length_mm=length, width_mm=width, height_mm=height, **more
+    )
 
 
 class Ticks:
@@ -49,7 +51,12 @@ def awkward_order(seed):
     """Lines and settings that mix every rule, with sizes that are often alike or very thin."""
     chance = random.Random(seed)
     sizes = chance.choice(
-        [range(100, 601, 100), range(90, 500), [2, 3, 198, 200, 203, 400], [133.3, 266.65, 400.1, 1300]]
+        [
+            range(100, 601, 100),
+            range(90, 500),
+            [2, 3, 198, 200, 203, 400],
+            [133.3, 266.65, 400.1, 1300],
+        ]
     )
     limits = chance.choice([[None], [None, 0, 5, 20.5, 60]])
     lines = [

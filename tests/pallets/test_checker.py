@@ -15,13 +15,42 @@ CORNERS = [(0, 0, 0), (400, 0, 0), (200, 0, 200), (200, 0, 400)]
 def check_stack(moved=None, first=None, summary=None, quantity=4, max_load_kg=20, **settings):
     corners = dict(enumerate(CORNERS, 1)) | (moved or {})
     placements = [
-        {"pallet": 1, "sequence": n, "sku": "A", "line": 1, "x_mm": x, "y_mm": y, "z_mm": z, "dx_mm": 400, "dy_mm": 300, "dz_mm": 200}
+        {
+            "pallet": 1,
+            "sequence": n,
+            "sku": "A",
+            "line": 1,
+            "x_mm": x,
+            "y_mm": y,
+            "z_mm": z,
+            "dx_mm": 400,
+            "dy_mm": 300,
+            "dz_mm": 200,
+        }
         for n, (x, y, z) in corners.items()
     ]
     placements[0] |= first or {}
-    figures = {"pallet": 1, "cases": 4, "height_mm": 600, "weight_kg": 40, "fill": 0.05, "density": 1 / 6, "cog_x_mm": 400, "cog_y_mm": 150, "cog_z_mm": 250}
-    plan = Row(placements=[Row(**row) for row in placements], pallets=[Row(**figures | (summary or {}))], unplaced=[])
-    check([line(quantity, 400, 300, 200, weight_kg=10, max_load_kg=max_load_kg)], Settings(**settings), plan)
+    figures = {
+        "pallet": 1,
+        "cases": 4,
+        "height_mm": 600,
+        "weight_kg": 40,
+        "fill": 0.05,
+        "density": 1 / 6,
+        "cog_x_mm": 400,
+        "cog_y_mm": 150,
+        "cog_z_mm": 250,
+    }
+    plan = Row(
+        placements=[Row(**row) for row in placements],
+        pallets=[Row(**figures | (summary or {}))],
+        unplaced=[],
+    )
+    check(
+        [line(quantity, 400, 300, 200, weight_kg=10, max_load_kg=max_load_kg)],
+        Settings(**settings),
+        plan,
+    )
 
 
 def test_a_sound_plan_passes():
@@ -43,6 +72,7 @@ def test_a_sound_plan_passes():
         ("centre of mass", {"moved": {4: (401, 0, 400)}, "min_support": 0.3}),
         ("centre of mass", {"moved": {4: (400, 0, 400)}, "min_support": 0.3}),
         ("centre of mass", {"moved": {2: (420, 0, 0), 3: (210, 0, 200)}}),
+        ("leaning", {"moved": {2: (115, 0, 200), 3: (230, 0, 400), 4: (345, 0, 600)}}),
         ("sequence", {"moved": {2: (100, 0, 200), 3: (400, 0, 0)}}),
         ("sequence", {"first": {"sequence": 2}}),
         ("count", {"quantity": 5}),

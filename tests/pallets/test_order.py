@@ -16,7 +16,15 @@ def parse(*rows):
 
 
 def test_values_may_be_of_any_numeric_type_or_text():
-    row = {"SKU": 17, "Quantity": Decimal("2.0"), "length_mm": " 400.5", "width_mm": Decimal("300.25"), "height_mm": 200.0, "vertical_sides": "WH", "note": "x"}
+    row = {
+        "SKU": 17,
+        "Quantity": Decimal("2.0"),
+        "length_mm": " 400.5",
+        "width_mm": Decimal("300.25"),
+        "height_mm": 200.0,
+        "vertical_sides": "WH",
+        "note": "x",
+    }
     assert parse(row) == [line(2, 400.5, 300.25, 200, "17", vertical_sides="wh")]
 
 
@@ -68,7 +76,9 @@ def test_a_size_that_is_given_overrides_the_preset():
     assert Settings(preset="industrial", length_mm=1100).deck_mm == (1100, 1000)
 
 
-@pytest.mark.parametrize("bad", [{"min_support": 70}, {"max_pallets": 0}, {"length_mm": 0}, {"lenght_mm": 1}])
+@pytest.mark.parametrize(
+    "bad", [{"min_support": 70}, {"max_pallets": 0}, {"length_mm": 0}, {"lenght_mm": 1}]
+)
 def test_bad_settings_are_refused(bad):
     with pytest.raises(ValidationError):
         Settings(**bad)

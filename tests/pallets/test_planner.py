@@ -58,7 +58,9 @@ def test_fractional_sizes_fill_a_pallet_exactly():
 
 
 def test_cases_turn_to_fit_more_in_a_layer():
-    result = checked_plan([line(4, 600, 400, 100)], length_mm=1000, width_mm=1000, max_height_mm=100)
+    result = checked_plan(
+        [line(4, 600, 400, 100)], length_mm=1000, width_mm=1000, max_height_mm=100
+    )
     assert len(result.pallets) == 1
 
 
@@ -111,7 +113,10 @@ def test_max_pallets_takes_the_most_volume():
 
 
 def test_under_a_weight_limit_the_most_volume_is_in_the_light_cases():
-    lines = [line(20, 600, 400, 400, "dense", weight_kg=50), line(50, 400, 300, 200, "light", weight_kg=2)]
+    lines = [
+        line(20, 600, 400, 400, "dense", weight_kg=50),
+        line(50, 400, 300, 200, "light", weight_kg=2),
+    ]
     result = checked_plan(lines, max_pallets=1, max_weight_kg=100)
     assert [(row.sku, row.quantity) for row in result.unplaced] == [("dense", 20)]
 
@@ -121,7 +126,9 @@ def test_cases_that_all_differ_are_stacked_densely():
     assert pallet.density > 0.62
 
 
-@pytest.mark.parametrize("lines", [[line(16, 400, 300, 200)], mixed_order(2, 3), [line(5, 700, 500, 300)]])
+@pytest.mark.parametrize(
+    "lines", [[line(16, 400, 300, 200)], mixed_order(2, 3), [line(5, 700, 500, 300)]]
+)
 def test_a_small_order_does_not_wait_out_the_limit(lines):
     clock = Ticks()
     checked_plan(lines, clock, time_limit_seconds=300)

@@ -20,8 +20,7 @@ SECONDS_A_CASE = 2e-4
 def use_fewer_pallets(loader: Loader, loads: list[Load], fewest: int, budget: Budget) -> list[Load]:
     """Improves on loads that hold the whole order."""
     problem, random = loader.problem, np.random.default_rng(0)
-    kinds = len(problem.demand)
-    if len(loads) > fewest and len(loads) > 2 and kinds <= MOST_PATTERN_KINDS:
+    if len(loads) > max(fewest, 2) and len(problem.demand) <= MOST_PATTERN_KINDS:
         loads = _by_repricing(loader, loads, fewest, budget.share(0.3))
         if len(loads) > 2:
             return _by_patterns(loader, Patterns(loader, random), loads, fewest, budget)
@@ -75,7 +74,9 @@ def load_more_volume(loader: Loader, loads: list[Load], pallets: int, budget: Bu
         offers += [_lightest(problem, pallets * slack) for slack in (1, 1.1, 1.4)]
     for done, offer in enumerate(offers):
         turn = budget.share(1 / (len(offers) - done))
-        tried = loader.load_in_turn(offer, problem.volumes, problem.rules.height, pallets, turn, budget)
+        tried = loader.load_in_turn(
+            offer, problem.volumes, problem.rules.height, pallets, turn, budget
+        )
         loads = max(loads, tried, key=lambda own: sum(load.volume for load in own))
     return loads
 

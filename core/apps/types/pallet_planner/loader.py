@@ -14,7 +14,9 @@ Search = Callable[[Job, Budget], Array]
 
 # A search sees this many kinds, or more if they would not fill two pallets.
 KINDS_IN_VIEW = 160
+# The winner of the race gets one more turn for each such share of volume that it led by.
 LEAD_FOR_A_TURN = 0.035
+MOST_TURNS = 3
 # The quicker one first.
 SEARCHES: tuple[Search, ...] = (blocks.fill, singles.fill)
 
@@ -39,7 +41,10 @@ class Loader:
         ranked = sorted(volumes, key=lambda search: -volumes[search])
         winner, loser = ranked[0], ranked[-1]
         lead = int((1 - volumes[loser] / volumes[winner]) / LEAD_FOR_A_TURN)
-        self._searches = [winner] * (1 + lead) + [loser] * (lead < 4)
+        self._searches = [winner] * min(1 + lead, MOST_TURNS)
+        # The slower search gains more from time, so a short race never rules it out.
+        if lead <= MOST_TURNS or loser is SEARCHES[-1]:
+            self._searches.append(loser)
 
     def take_turns(self) -> None:
         self._searches.append(self._searches.pop(0))
@@ -51,7 +56,9 @@ class Loader:
         if len(kinds) > KINDS_IN_VIEW:
             volumes = np.cumsum(counts[kinds] * problem.volumes[kinds])
             kinds = kinds[: max(KINDS_IN_VIEW, volumes.searchsorted(2 * problem.rules.room) + 1)]
-        shapes = problem.shapes[problem.first_shapes[kinds[0]] : problem.first_shapes[kinds[-1] + 1]]
+        shapes = problem.shapes[
+            problem.first_shapes[kinds[0]] : problem.first_shapes[kinds[-1] + 1]
+        ]
         shapes = shapes.compress((counts[shapes["kind"]] > 0) & (shapes["dz"] <= height))
         shapes["value"] = values[shapes["kind"]]
         shapes["kind"] = kinds.searchsorted(shapes["kind"])
@@ -62,7 +69,13 @@ class Loader:
         return problem.load_of(cases)
 
     def load_in_turn(
-        self, counts: Array, values: Array, height: float, pallets: int, budget: Budget, limit: Budget | None = None
+        self,
+        counts: Array,
+        values: Array,
+        height: float,
+        pallets: int,
+        budget: Budget,
+        limit: Budget | None = None,
     ) -> list[Load]:
         """Up to so many pallets, each from what the earlier ones left, with equal time.
 

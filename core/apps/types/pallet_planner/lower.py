@@ -15,7 +15,7 @@ def make_low_and_even(loader: Loader, loads: list[Load], budget: Budget) -> list
     # Loading all of many pallets again may fail where sharing between two succeeds.
     for _ in range(len(loads) - 1):
         shortest, *others, tallest = sorted(loads, key=lambda load: load.height)
-        if shortest.height > EVEN * tallest.height:
+        if shortest.height > EVEN * tallest.height or budget.left < budget.seconds / 5:
             break
         loads = others + _lower_together(loader, [tallest, shortest], budget.share(0.2))
     lowered = []
@@ -32,15 +32,17 @@ def _lower_together(loader: Loader, loads: list[Load], budget: Budget) -> list[L
     counts, values = problem.counts_of(loads), loader.values
     lowest = lowest_height(problem, counts, len(loads))
     tallest = max(load.height for load in loads)
+    best = loads
     drop, seconds = tallest, max(budget.seconds / 40, SECONDS_A_CASE * counts.sum())
     while tallest > lowest and budget.left > 0:
         drop = min(drop, (tallest - lowest) / 2)
         ceiling = tallest - max(drop // 1, 1)
         turn = budget.at_most(seconds if budget.left > 1.5 * seconds else budget.left)
-        tried = loader.load_in_turn(counts, values, ceiling, len(loads), turn, budget)
+        tried = loader.load_in_turn(counts, values, ceiling, len(best), turn, budget)
         left = counts - problem.counts_of(tried)
         if not left.any():
-            loads, tallest = tried, max(load.height for load in tried)
+            best = min(best, tried, key=_unevenness)
+            tallest = max(load.height for load in tried)
             drop *= 2
             continue
         if turn.spent > EXHAUSTED * turn.seconds:
@@ -50,4 +52,9 @@ def _lower_together(loader: Loader, loads: list[Load], budget: Budget) -> list[L
         drop /= 2
         values = repriced(values, counts, left)
         loader.take_turns()
-    return loads
+    return best
+
+
+def _unevenness(loads: list[Load]) -> tuple[int, float]:
+    """Squares grow with the summed heights, and with the differences between them."""
+    return len(loads), sum(load.height**2 for load in loads)

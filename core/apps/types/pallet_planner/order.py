@@ -60,7 +60,9 @@ def parse_order(columns: list[str], rows: Sequence[Sequence[Any]]) -> list[Line]
 
 def _line(number: int, cells: dict[str, Any]) -> Line:
     # As text, every type of number reads alike, and a boolean does not pass for one.
-    given = {name: str(cell) for name, cell in cells.items() if cell is not None and str(cell).strip()}
+    given = {
+        name: str(cell) for name, cell in cells.items() if cell is not None and str(cell).strip()
+    }
     try:
         return Line.model_validate(given)
     except ValidationError as error:

@@ -62,7 +62,7 @@ class Patterns:
         problem, kinds = self._problem, np.flatnonzero(left)
         # A case cannot be taken out from under others, so a pattern must fit what is left.
         known = np.array(list(self._known))
-        fits = (known <= left).all(axis=1)
+        fits = np.asarray((known <= left).all(axis=1))
         loads = [load for load, fit in zip(self._known.values(), fits, strict=True) if fit]
         cover = Cover(left[kinds], known[fits][:, kinds])
         prices = np.zeros(len(left))
@@ -74,8 +74,12 @@ class Patterns:
             # Cases that cost nothing still go in where there is room.
             values = np.maximum(prices, 0) * problem.rules.room + 1e-3 * problem.volumes
             if misses:
-                values = (values + 0.2 * problem.volumes) * self._random.uniform(0.9, 1.1, len(left))
-            load = self._loader.load(left, values, problem.rules.height, budget.at_most(seconds_a_try))
+                values = (values + 0.2 * problem.volumes) * self._random.uniform(
+                    0.9, 1.1, len(left)
+                )
+            load = self._loader.load(
+                left, values, problem.rules.height, budget.at_most(seconds_a_try)
+            )
             self.learn([load])
             taken = problem.counts_of([load])
             if taken @ prices > 1 + _ROUNDING:

@@ -4,6 +4,8 @@ from typing import Any
 
 from core.apps.types.pallet_planner.compiled import Array, compiled, record
 
+# The `owner` is the number of the block or case whose top this is.
+DECK = -1
 RECTANGLE = record("x0 y0 x1 y1 z", "owner")
 Row = Any
 
@@ -51,10 +53,10 @@ def tidy(free: Array, first_new: int, end: int) -> int:
     """Drops the rectangles with a negative `z`, and new ones that lie inside another."""
     for index in range(first_new, end):
         for other in range(end):
-            if other != index and free[other].z == free[index].z:
-                if contains(free[other], free[index]):
-                    free[index].z = -1.0
-                    break
+            level = other != index and free[other].z == free[index].z
+            if level and contains(free[other], free[index]):
+                free[index].z = -1.0
+                break
     count = 0
     for index in range(end):
         if free[index].z >= 0:

@@ -1,4 +1,4 @@
-"""The linear programme behind the choice of patterns. It has a row for each kind, so it is small."""
+"""The linear programme behind the choice of patterns. It is small: a row for each kind."""
 
 import numpy as np
 

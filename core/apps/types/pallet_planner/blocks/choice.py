@@ -15,10 +15,13 @@ GAP_STEPS = 2048
 class Taste(NamedTuple):
     """What the greedy choice cares for. Found by search on generated orders."""
 
+    # How much a gap counts that nothing can fill.
     side_loss: float = 3.67
     top_loss: float = 2.86
+    # The merit lost by stopping well short of the space's far side.
     side_open: float = 0.32
     top_open: float = 0.29
+    # Above 1, low spaces are filled sooner.
     height_distance: float = 2.0
 
 
@@ -32,7 +35,6 @@ class Setup(NamedTuple):
     narrowest: float
     most_of_a_kind: int
     has_load_limits: bool
-    volume_per_weight: float
 
 
 def new_setup(job: Job, taste: Taste) -> Setup:
@@ -44,12 +46,21 @@ def new_setup(job: Job, taste: Taste) -> Setup:
     lost = np.ones((2, int(longest / step) + 2))
     _tabulate_losses(across, step, lost[0])
     _tabulate_losses(up, step, lost[1])
-    return Setup(rules, taste, shapes, lost, steps_per_length=(1 + 1e-9) / step, narrowest=float(across.min()), most_of_a_kind=int(job.counts.max()), has_load_limits=job.has_load_limits, volume_per_weight=job.volume_per_weight,)
+    return Setup(
+        rules,
+        taste,
+        shapes,
+        lost,
+        steps_per_length=(1 + 1e-9) / step,
+        narrowest=float(across.min()),
+        most_of_a_kind=int(job.counts.max()),
+        has_load_limits=job.has_load_limits,
+    )
 
 
 @compiled
 def _tabulate_losses(sizes: Array, step: float, lost: Array) -> None:
-    lost[0] = 0
+    lost[0] = 0  # First 0 marks the gaps that can be filled exactly.
     for size in sizes:
         steps = max(1, int(size / step))
         if lost[steps]:
@@ -62,12 +73,19 @@ def _tabulate_losses(sizes: Array, step: float, lost: Array) -> None:
 
 @compiled
 def branch(
-    setup: Setup, empty: Stack, start: Array, parent: Stack, child: Stack, best: Array, ends: Array
+    setup: Setup,
+    empty: Stack,
+    start: Array,
+    parent: Stack,
+    child: Stack,
+    best: Array,
+    ends: Array,
+    tallies: Array,
 ) -> int:
     """Places the blocks of `start`, then tries each of the best next ones and finishes greedily.
 
-    Writes each finished pallet's blocks to a row of `ends`, and its value to the `merit` of its
-    row of `best`. Returns how many there are.
+    Writes each finished load's blocks to a row of `ends`, and its tally to `tallies`. Returns how
+    many there are. `best` is working space, with one row more than those.
     """
     # Load is followed down through one block at a time, so a block may not span two.
     join_tops = not setup.has_load_limits
@@ -83,8 +101,7 @@ def branch(
             if not _choose(setup, child, best[-1:]):
                 break
             block = best[-1]
-        best[index].merit = child.tally[0].value
-        best[index].under = child.tally[0].blocks
+        tallies[index] = child.tally[0]
         for number in range(child.tally[0].blocks):
             ends[index, number] = child.blocks[number]
     return found
@@ -117,7 +134,7 @@ def _choose(setup: Setup, stack: Stack, best: Array) -> int:
 @compiled
 def _rank_blocks(setup: Setup, stack: Stack, space: Row, best: Array) -> int:
     """A block's merit is its value, cut by each gap that it leaves."""
-    rules, taste = setup.rules, setup.taste
+    rules = setup.rules
     length, width, height = space.x1 - space.x0, space.y1 - space.y0, rules.height - space.z
     weight = rules.max_weight - stack.tally[0].weight
     if setup.has_load_limits:
@@ -141,17 +158,15 @@ def _rank_blocks(setup: Setup, stack: Stack, space: Row, best: Array) -> int:
         for nz in range(most_z, 0, -1):
             if shape.value * nz * most_y * most_x <= to_beat:
                 break
-            column = shape.value * nz * _fit(setup, 1, nz * shape.dz, height, taste.top_loss, taste.top_open)
-            if setup.has_load_limits:
-                column *= _strength(setup, shape, nz, height)
+            column = shape.value * nz * _fit(setup, True, nz * shape.dz, height)
             for ny in range(min(most_y, cases // nz), 0, -1):
                 if column * ny * most_x <= to_beat:
                     break
-                wall = column * ny * _fit(setup, 0, ny * shape.dy, width, taste.side_loss, taste.side_open)
+                wall = column * ny * _fit(setup, False, ny * shape.dy, width)
                 for nx in range(min(most_x, cases // (nz * ny)), 0, -1):
                     if wall * nx <= to_beat:
                         break
-                    merit = wall * nx * _fit(setup, 0, nx * shape.dx, length, taste.side_loss, taste.side_open)
+                    merit = wall * nx * _fit(setup, False, nx * shape.dx, length)
                     if merit <= to_beat:
                         continue
                     found = min(found + 1, len(best))
@@ -169,18 +184,10 @@ def _rank_blocks(setup: Setup, stack: Stack, space: Row, best: Array) -> int:
 
 
 @compiled
-def _strength(setup: Setup, shape: Row, nz: int, height: float) -> float:
-    """Under 1 for a column too weak to carry cases up to the ceiling: the room above is lost."""
-    spare = shape.max_load - (nz - 1) * shape.weight
-    carried = spare * setup.volume_per_weight / (shape.dx * shape.dy)
-    kept: float = min((nz * shape.dz + carried) / height, 1.0)
-    return kept * kept
-
-
-@compiled
-def _fit(setup: Setup, axis: int, size: float, room: float, loss: float, opening: float) -> float:
+def _fit(setup: Setup, up: bool, size: float, room: float) -> float:
     """1 for a block that spans the room. Less if it leaves a gap, and least if that is lost."""
-    gap = room - size
-    lost: float = setup.lost[axis, int(gap * setup.steps_per_length)]
+    taste, gap = setup.taste, room - size
+    loss, opening = (taste.top_loss, taste.top_open) if up else (taste.side_loss, taste.side_open)
+    lost: float = setup.lost[int(up), int(gap * setup.steps_per_length)]
     kept = size / (size + lost * loss)
     return kept * kept * (1 - opening if gap > lost + 0.1 * size else 1.0)

@@ -7,7 +7,7 @@ from itertools import zip_longest
 import numpy as np
 
 from core.apps.types.pallet_planner.blocks.choice import Taste, branch, new_setup
-from core.apps.types.pallet_planner.blocks.stack import BLOCK, new_stack
+from core.apps.types.pallet_planner.blocks.stack import BLOCK, TALLY, new_stack
 from core.apps.types.pallet_planner.budget import Budget
 from core.apps.types.pallet_planner.compiled import Array
 from core.apps.types.pallet_planner.problem import CASE, Job
@@ -70,11 +70,14 @@ class _Search:
     def _branch(self, start: Array, branches: int, children: Children) -> int:
         best = np.empty(branches + 1, BLOCK)
         ends = np.empty((branches, self._most_blocks), BLOCK)
-        found = branch(self._setup, self._empty, start, self._parent, self._child, best, ends)
-        for index, value in enumerate(best["merit"][:found].tolist()):
+        tallies = np.empty(branches, TALLY)
+        found = branch(
+            self._setup, self._empty, start, self._parent, self._child, best, ends, tallies
+        )
+        for index, (value, _, _, blocks) in enumerate(tallies[:found].tolist()):
             children[value].append(ends[index, : len(start) + 1].copy())
             if value > self._best_value:
-                self._best_value, self._best = value, ends[index, : best["under"][index]]
+                self._best_value, self._best = value, ends[index, :blocks]
         return found
 
     def cases(self) -> Array:

@@ -6,13 +6,20 @@ import numpy as np
 
 from core.apps.types.pallet_planner.compiled import Array, compiled, record
 from core.apps.types.pallet_planner.problem import UNLIMITED, Job
-from core.apps.types.pallet_planner.rectangles import RECTANGLE, Row, contains, cut, outline, tidy
+from core.apps.types.pallet_planner.rectangles import (
+    DECK,
+    RECTANGLE,
+    Row,
+    contains,
+    cut,
+    outline,
+    tidy,
+)
 
 # A block is nx by ny by nz cases of one shape. It stands on the block numbered `under`, and its
 # lowest cases can bear `spare` more.
 BLOCK = record("x y z merit spare", "shape nx ny nz under")
 TALLY = record("value weight", "spaces blocks")
-DECK = -1
 
 
 class Stack(NamedTuple):
@@ -63,6 +70,7 @@ def place(stack: Stack, block: Row, shape: Row, narrowest: float, join_tops: boo
         stack.blocks[under].spare -= cases * shape.weight
         under = stack.blocks[under].under
 
+    # The last row is working space, and the one before it is kept free for the new top.
     top = spaces[-1]
     outline(top, block.x, block.y, block.x + block.nx * shape.dx, block.y + block.ny * shape.dy)
     top.z, top.owner = block.z + block.nz * shape.dz, tally.blocks

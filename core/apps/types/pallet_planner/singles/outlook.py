@@ -3,8 +3,8 @@
 from core.apps.types.pallet_planner.compiled import Array, compiled
 from core.apps.types.pallet_planner.problem import UNLIMITED
 from core.apps.types.pallet_planner.rectangles import Row, shared_area
-from core.apps.types.pallet_planner.singles.setup import Setup
-from core.apps.types.pallet_planner.singles.spots import Scratch, find_spots
+from core.apps.types.pallet_planner.singles.setup import Scratch, Setup
+from core.apps.types.pallet_planner.singles.spots import find_spots
 from core.apps.types.pallet_planner.singles.surface import Beam, add_top, free_areas
 
 
@@ -29,7 +29,7 @@ def expand(
             step.volume = last.volume + shape.dx * shape.dy * shape.dz
             step.weight = last.weight + shape.weight
             step.credit += last.credit + setup.worth[step.shape]
-            step.key = last.key + _key(setup, step, shape)
+            step.key = last.key + _key(step, shape)
             after = add_top(tops, step, shape, 0, setup.reach, scratch.tops)
             step.merit = step.credit + _outlook(setup, scratch, scratch.tops[:after], step)
         count += found
@@ -47,7 +47,7 @@ def _note_needs(shapes: Array, left: Array, needs: Row) -> None:
 
 
 @compiled
-def _key(setup: Setup, step: Row, shape: Row) -> int:
+def _key(step: Row, shape: Row) -> int:
     """Loads of the same shapes at the same heights share a key, and only the best is kept."""
     mixed = (int(step.z) * 1_000_003 + int(step.shape) + 1) * 0x2545F4914F6CDD1D
     return (mixed ^ mixed >> 29) * 0x2545F4914F6CDD1D
@@ -109,7 +109,7 @@ def _usable_area(setup: Setup, scratch: Scratch, tops: Array, low: int, z: float
             (firm / (needs.area * max(setup.rules.min_support, 0.5))) ** 0.5,
         )
         use = min(taste.tight_use + taste.roomy_use * (slack - 1), 1.0) if slack >= 1 else 0.0
-        scratch.bearable[index] = use
+        scratch.uses[index] = use
         if not use:
             continue
         counted = 0.0
@@ -121,7 +121,7 @@ def _usable_area(setup: Setup, scratch: Scratch, tops: Array, low: int, z: float
                 both = 0.0
                 for top in tops[:low]:
                     both += shared_area(top, x0, y0, x1, y1)
-                counted = max(counted, both * min(use, scratch.bearable[earlier]))
+                counted = max(counted, both * min(use, scratch.uses[earlier]))
         usable += firm * use - counted
     return usable
 

@@ -1,35 +1,17 @@
 """Finds where the next case may go, and keeps the spots that look best at first sight."""
 
-from typing import NamedTuple
-
-import numpy as np
-
 from core.apps.types.pallet_planner.compiled import Array, compiled, make_room
 from core.apps.types.pallet_planner.problem import UNLIMITED
-from core.apps.types.pallet_planner.rectangles import RECTANGLE, Row, outline, shared_area
-from core.apps.types.pallet_planner.singles.setup import NEEDS, Setup
-from core.apps.types.pallet_planner.singles.surface import STEP, Beam, bearable, free_areas
-
-
-class Scratch(NamedTuple):
-    free: Array
-    tops: Array
-    supports: Array
-    bearable: Array
-    """For each of the `supports`."""
-    needs: Array
-    spot: Array
-
-
-def new_scratch(most_tops: int) -> Scratch:
-    free, tops, supports = (np.zeros(4 * most_tops, RECTANGLE) for _ in range(3))
-    return Scratch(
-        free, tops, supports, np.zeros(4 * most_tops), np.zeros(1, NEEDS), np.zeros(1, STEP)
-    )
+from core.apps.types.pallet_planner.rectangles import Row, shared_area
+from core.apps.types.pallet_planner.singles.setup import Scratch, Setup
+from core.apps.types.pallet_planner.singles.support import firm_area, gather_supports, strain_of
+from core.apps.types.pallet_planner.singles.surface import Beam, free_areas
 
 
 @compiled
-def find_spots(setup: Setup, scratch: Scratch, beam: Beam, load: int, last: Row, best: Array) -> int:
+def find_spots(
+    setup: Setup, scratch: Scratch, beam: Beam, load: int, last: Row, best: Array
+) -> int:
     """Ranks spots on the lowest tops that can take a case, and on the next ones up."""
     rules, taste, needs = setup.rules, setup.taste, scratch.needs[0]
     tops, left = beam.tops[load, : beam.top_counts[load]], beam.left[load]
@@ -44,7 +26,7 @@ def find_spots(setup: Setup, scratch: Scratch, beam: Beam, load: int, last: Row,
         wait = max(z - lowest, 0.0) * taste.spot_wait * setup.usual_side**2
         for index in range(free_areas(tops, z, setup.deck[0], needs.short, scratch.free)):
             area = scratch.free[index]
-            supports, firm = _gather_supports(setup, scratch, beam, load, area, z)
+            supports, firm = gather_supports(setup, scratch, beam, load, area, z)
             if not supports or firm < needs.area * rules.min_support:
                 continue
             length, width, height = area.x1 - area.x0, area.y1 - area.y0, rules.height - z
@@ -62,7 +44,9 @@ def find_spots(setup: Setup, scratch: Scratch, beam: Beam, load: int, last: Row,
                     continue
                 merit = _shape_merit(setup, tops, number, area, z) - wait
                 unit = base * setup.usual_height
-                if not _position(setup, scratch, supports, shape, area, z, (to_beat - merit) / unit):
+                if not _position(
+                    setup, scratch, supports, shape, area, z, (to_beat - merit) / unit
+                ):
                     continue
                 lowest = min(lowest, z)
                 merit += scratch.spot[0].merit * unit
@@ -76,42 +60,17 @@ def find_spots(setup: Setup, scratch: Scratch, beam: Beam, load: int, last: Row,
 
 
 @compiled
-def _gather_supports(
-    setup: Setup, scratch: Scratch, beam: Beam, load: int, area: Row, z: float
-) -> tuple[int, float]:
-    """Lists the tops just below `z` within the area, then the rectangle around them all.
-
-    Returns their number, which is 0 unless one is right at `z`, and their firm area.
-    """
-    count, firm, touches = 0, 0.0, False
-    x0, y0, x1, y1 = area.x1, area.y1, area.x0, area.y0
-    for top in beam.tops[load, : beam.top_counts[load]]:
-        if top.z > z:
-            break
-        shared = shared_area(top, area.x0, area.y0, area.x1, area.y1)
-        if shared and top.z >= z - setup.rules.tolerance:
-            scratch.supports[count] = top
-            scratch.bearable[count] = bearable(beam, load, top.owner)
-            count += 1
-            firm += shared
-            touches |= top.z == z
-            x0, y0, x1, y1 = min(x0, top.x0), min(y0, top.y0), max(x1, top.x1), max(y1, top.y1)
-    outline(scratch.supports[count], x0, y0, x1, y1)
-    return count if touches else 0, firm
-
-
-@compiled
 def _shape_merit(setup: Setup, tops: Array, number: int, area: Row, z: float) -> float:
     taste, shape = setup.taste, setup.shapes[number]
     base, new_top = shape.dx * shape.dy, z + shape.dz
     per_base = taste.spot_base * setup.usual_height
     per_base -= taste.spot_peak * max(new_top - tops[-1].z, 0.0)
     near = taste.near * setup.usual_side
+    x0, y0, x1, y1 = area.x0 - near, area.y0 - near, area.x1 + near, area.y1 + near
     for top in tops:
-        if abs(top.z - new_top) <= setup.reach:
-            if shared_area(top, area.x0 - near, area.y0 - near, area.x1 + near, area.y1 + near):
-                per_base += taste.spot_level * setup.usual_height
-                break
+        if abs(top.z - new_top) <= setup.reach and shared_area(top, x0, y0, x1, y1):
+            per_base += taste.spot_level * setup.usual_height
+            break
     merit: float = taste.spot_worth * (setup.worth[number] - base * shape.dz) + per_base * base
     return merit
 
@@ -143,16 +102,23 @@ def _position(
             merit = taste.spot_flush * flush - taste.spot_sliver * (sliver_x + sliver_y)
             if merit + most_from_support <= to_beat:
                 continue
-            firm = _firm_area(scratch, supports, shape, x, y, z, setup.reach)
+            firm = firm_area(scratch, supports, shape, x, y, z, setup.reach)
             merit += taste.spot_support * firm / base
             if not firm or firm < setup.rules.min_support * base:
                 continue
-            strain = _strain(setup, scratch, supports, shape, x, y, z) if setup.has_load_limits else 0.0
+            strain = (
+                strain_of(setup, scratch, supports, shape, x, y, z)
+                if setup.has_load_limits
+                else 0.0
+            )
             merit -= strain / (base * setup.usual_height)
             if merit > to_beat:
                 found, to_beat = True, merit
+                scratch.spot[0] = scratch.trial[0]
                 spot.x, spot.y, spot.merit = x, y, merit
-                spot.credit = (taste.flush * flush * base + taste.support * firm) * setup.usual_height - strain
+                spot.credit = (
+                    taste.flush * flush * base + taste.support * firm
+                ) * setup.usual_height - strain
     return found
 
 
@@ -171,47 +137,3 @@ def _gaps(before: float, after: float, size: float, narrowest: float) -> tuple[f
     """How many sides are flush, and the share of the size in gaps too narrow for any case."""
     flush = max(1 - 4 * before / narrowest, 0.0) + max(1 - 4 * after / narrowest, 0.0)
     return flush, (before * (before < narrowest) + after * (after < narrowest)) / size
-
-
-@compiled
-def _strain(
-    setup: Setup, scratch: Scratch, supports: int, shape: Row, x: float, y: float, z: float
-) -> float:
-    """The room likely to be lost above a case, since it or its supports can bear too little."""
-    taste, base = setup.taste, shape.dx * shape.dy
-    spare, touched = shape.max_load, 0
-    for index in range(supports):
-        if shared_area(scratch.supports[index], x, y, x + shape.dx, y + shape.dy):
-            spare = min(spare, scratch.bearable[index] - shape.weight)
-            touched += 1
-    above = base * max(setup.likely_height - z - shape.dz, 0.0)
-    strain: float = (
-        taste.weak_case * max(above - shape.max_load * setup.volume_per_weight, 0.0)
-        + taste.weak_stack * max(above - spare * setup.volume_per_weight, 0.0)
-        + taste.bridge * (touched - 1) * above * min(above / (spare * setup.volume_per_weight + 1), 1.0)
-    )
-    return strain
-
-
-@compiled
-def _firm_area(
-    scratch: Scratch, supports: int, shape: Row, x: float, y: float, z: float, reach: float
-) -> float:
-    """The supported area, or 0 if the case would hover, tip, or crush what is beneath it."""
-    firm, touches, centred, on_edge = 0.0, False, False, False
-    mid_x, mid_y = x + shape.dx / 2, y + shape.dy / 2
-    for index in range(supports):
-        top = scratch.supports[index]
-        shared = shared_area(top, x, y, x + shape.dx, y + shape.dy)
-        if shared:
-            if shape.weight > scratch.bearable[index]:
-                return 0.0
-            if top.z >= z - reach:
-                firm += shared
-                touches |= top.z == z
-                inset = min(mid_x - top.x0, top.x1 - mid_x, mid_y - top.y0, top.y1 - mid_y)
-                centred |= inset > 0
-                on_edge |= inset == 0
-    # With over half of the base supported, an edge under the centre is a seam, not a brink.
-    centred |= on_edge and 2 * firm > shape.dx * shape.dy
-    return firm if touches and centred else 0.0

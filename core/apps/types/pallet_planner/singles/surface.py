@@ -11,7 +11,7 @@ import numpy as np
 from core.apps.types.pallet_planner.compiled import Array, compiled, record
 from core.apps.types.pallet_planner.problem import UNLIMITED
 from core.apps.types.pallet_planner.rectangles import (
-    RECTANGLE,
+    DECK,
     Row,
     contains,
     cut,
@@ -19,9 +19,13 @@ from core.apps.types.pallet_planner.rectangles import (
     shared_area,
 )
 
+# A top's footing is the part of it that is carried all the way down. The centre of each case
+# stays over a footing, so a column of overhangs cannot lean until it tips, whatever it weighs.
+FOOTING = "foot_x0 foot_y0 foot_x1 foot_y1"
+TOP = record(f"x0 y0 x1 y1 z {FOOTING}", "owner")
 # One case added to the load numbered `parent`, and the totals of the load that results.
-STEP = record("x y z merit level height value volume weight credit", "shape parent key")
-DECK = -1
+# Its `credit` is the part of its `merit` that adds up case by case.
+STEP = record(f"x y z {FOOTING} merit level height value volume weight credit", "shape parent key")
 BITS = 63
 
 
@@ -40,7 +44,7 @@ class Beam(NamedTuple):
 
 def new_beam(width: int, most_tops: int, kinds: int, limited_cases: int) -> Beam:
     return Beam(
-        np.empty((width, most_tops), RECTANGLE),
+        np.empty((width, most_tops), TOP),
         np.empty(width, np.int64),
         np.empty((width, kinds), np.int32),
         np.empty((width, limited_cases)),
@@ -51,7 +55,8 @@ def new_beam(width: int, most_tops: int, kinds: int, limited_cases: int) -> Beam
 @compiled
 def free_areas(tops: Array, z: float, deck: Row, narrowest: float, free: Array) -> int:
     """Where nothing rises above `z`. Returns the number of rectangles written to `free`."""
-    free[0] = deck
+    outline(free[0], deck.x0, deck.y0, deck.x1, deck.y1)
+    free[0].z = 0.0
     count = 1
     for top in tops:
         if top.z > z:
@@ -65,6 +70,8 @@ def add_top(tops: Array, step: Row, shape: Row, case: int, tolerance: float, out
     new = out[-1]
     outline(new, step.x, step.y, step.x + shape.dx, step.y + shape.dy)
     new.z, new.owner = step.z + shape.dz, case
+    new.foot_x0, new.foot_y0 = step.foot_x0, step.foot_y0
+    new.foot_x1, new.foot_y1 = step.foot_x1, step.foot_y1
     count = 0
     for top in tops:
         if top.z >= step.level - tolerance and not contains(new, top):
