@@ -101,7 +101,7 @@ def test_weight_is_shared_out_over_the_fewest_pallets():
 
 
 def test_the_cases_that_fit_well_are_not_used_up_first():
-    # Fullest first gives 2 pallets of flat cases and then 6 with one tall case each.
+    # Fullest first gives 2 pallets of flat cases, and then 6 with one tall case each.
     lines = [line(6, 1200, 800, 1300, "tall"), line(6, 1200, 800, 666, "flat")]
     assert len(checked_plan(lines).pallets) == 6
 
@@ -127,7 +127,13 @@ def test_cases_that_all_differ_are_stacked_densely():
 
 
 @pytest.mark.parametrize(
-    "lines", [[line(16, 400, 300, 200)], mixed_order(2, 3), [line(5, 700, 500, 300)]]
+    "lines",
+    [
+        [line(16, 400, 300, 200)],
+        mixed_order(2, 3),
+        [line(5, 700, 500, 300)],
+        [line(5, 700, 700, 900)],
+    ],
 )
 def test_a_small_order_does_not_wait_out_the_limit(lines):
     clock = Ticks()

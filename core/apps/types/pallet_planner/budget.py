@@ -32,3 +32,7 @@ class Budget:
 
     def at_most(self, seconds: float) -> "Budget":
         return Budget(min(seconds, max(self.left, 0)), self._clock)
+
+    def about(self, seconds: float) -> "Budget":
+        """That long, or all that is left if the rest would be too little to use."""
+        return self.at_most(seconds) if self.left > 1.5 * seconds else self.share(1)

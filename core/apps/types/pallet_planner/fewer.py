@@ -11,6 +11,7 @@ from core.apps.types.pallet_planner.problem import Load, Problem
 MOST_PATTERN_KINDS = 40
 # A search that ends within this share of its time has run out of things to try.
 EXHAUSTED = 0.2
+# After this many such tries, more time will not help.
 PATIENCE = 6
 REPRICING = 0.15
 # A try with less time than this is hardly more than greedy.
@@ -32,8 +33,13 @@ def _by_patterns(
 ) -> list[Load]:
     patterns.learn(loads)
     seconds_a_try = budget.left / 200 / len(loader.problem.demand)
-    while len(loads) > fewest and budget.left > 0:
-        loads = patterns.plan(len(loads) - 1, seconds_a_try, budget) or loads
+    idle_tries = 0
+    # A quick try may still end differently by chance, so it takes more of them to give up.
+    while len(loads) > fewest and budget.left > 0 and idle_tries < 5 * PATIENCE:
+        turn = budget.share(1)
+        loads = patterns.plan(len(loads) - 1, seconds_a_try, turn) or loads
+        if turn.spent < EXHAUSTED * seconds_a_try:
+            idle_tries += 1
         seconds_a_try = min(seconds_a_try * 1.25, budget.seconds / 50)
         loader.take_turns()
     return loads
@@ -46,7 +52,7 @@ def _by_repricing(loader: Loader, loads: list[Load], fewest: int, budget: Budget
     seconds = max(budget.seconds / 25, SECONDS_A_CASE * problem.demand.sum())
     idle_tries = 0
     while len(loads) > fewest and budget.left > 0 and idle_tries < PATIENCE:
-        turn = budget.at_most(seconds if budget.left > 1.5 * seconds else budget.left)
+        turn = budget.about(seconds)
         tried = loader.load_in_turn(problem.demand, values, height, len(loads) - 1, turn, budget)
         left = problem.demand - problem.counts_of(tried)
         if not left.any():

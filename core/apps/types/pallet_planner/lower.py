@@ -6,6 +6,7 @@ from core.apps.types.pallet_planner.fewer import EXHAUSTED, SECONDS_A_CASE, repr
 from core.apps.types.pallet_planner.loader import Loader
 from core.apps.types.pallet_planner.problem import Load
 
+# Loads count as even once the shortest is this share of the tallest.
 EVEN = 0.85
 
 
@@ -37,7 +38,7 @@ def _lower_together(loader: Loader, loads: list[Load], budget: Budget) -> list[L
     while tallest > lowest and budget.left > 0:
         drop = min(drop, (tallest - lowest) / 2)
         ceiling = tallest - max(drop // 1, 1)
-        turn = budget.at_most(seconds if budget.left > 1.5 * seconds else budget.left)
+        turn = budget.about(seconds)
         tried = loader.load_in_turn(counts, values, ceiling, len(best), turn, budget)
         left = counts - problem.counts_of(tried)
         if not left.any():
