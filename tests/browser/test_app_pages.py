@@ -75,6 +75,9 @@ def test_an_app_is_created_configured_run_and_deleted_by_hand(server, screen):
     screen.button("Delete").click()
     screen.button("Delete the app").click()
     expect(page).to_have_url(re.compile("/apps$"))
+    expect(work).to_contain_text("Ready-made applications")
+    page.go_back()
+    expect(work).to_contain_text("App not found")
     screen.forgive("404")
     assert server.call("list_apps")["apps"] == []
 

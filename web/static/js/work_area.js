@@ -47,6 +47,8 @@ async function redraw() {
 
 // htmx restores only the history entries that carry its mark.
 history.replaceState({ htmx: true }, "");
+// Going back sends no Accept, so a page that has been deleted would answer in JSON.
+document.addEventListener("htmx:config:request", ({ detail }) => (detail.ctx.request.headers.Accept = "text/html"));
 document.addEventListener("htmx:response:error", ({ detail }) => leaveIfSignedOut(detail.ctx.response.status));
 document.addEventListener("htmx:after:history:push", () => byId("work").focus());
 document.body.addEventListener("performed", refresh); // a refresh passes over a form while it is open
