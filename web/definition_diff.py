@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
 from assistant.entries import Json
-from core.pipelines.definition import difference
+from core.pipelines.definition import yaml_lines
 
 _CONTEXT_LINES = 2
 _MOST_WORDS = 2000  # comparing them is quadratic
@@ -17,10 +17,6 @@ Words = list[tuple[str, bool]]  # each with whether it differs
 class Block(NamedTuple):
     kind: Literal["same", "folded", "removed", "added"]
     lines: list[Words]
-
-
-def yaml_lines(definition: Json) -> list[str]:
-    return [line[1:] for line in difference({}, definition) if line.startswith("+")]
 
 
 def blocks(before: Json, after: Json) -> list[Block]:

@@ -1,10 +1,8 @@
 """The pages, apart from those of a dataset."""
 
-from pathlib import PurePath
-
 from fastapi import APIRouter, Request, Response
 
-from core.names import suggest_name
+from core.datasets.loading.name_dates import dataset_name_for
 from web import dataset_pages, live
 from web.page_reads import draw, filled_in, origin_of, read
 
@@ -87,6 +85,6 @@ async def earlier_conversations(request: Request) -> Response:
 @router.get("/panel/dataset-name")
 async def dataset_name(request: Request, file: str = "") -> dict[str, str | bool]:
     """Asked before an upload, so that a large file is not sent only to be refused."""
-    name = suggest_name(PurePath(file).stem)
+    name = dataset_name_for(file)
     similar = await read(request, "list_datasets", contains=name)
     return {"name": name, "taken": any(each["name"] == name for each in similar["datasets"])}
