@@ -9,6 +9,7 @@ from assistant import choice, operations
 from assistant.chat import Chat
 from assistant.choice import chosen_model, stored_choice
 from assistant.conversation import ConversationNotFound, Listener, OpenConversation
+from assistant.export import operations as export
 from assistant.gate import Gate, require_person
 from assistant.model import Model
 from assistant.provider import Provider, load_litellm
@@ -18,7 +19,7 @@ from core.operations.definition import Caller, Context
 from core.operations.registry import ENGINE_OPERATIONS, operations_in
 from core.workspace import Workspace
 
-OPERATIONS = ENGINE_OPERATIONS | operations_in(operations, choice)
+OPERATIONS = ENGINE_OPERATIONS | operations_in(operations, choice, export)
 
 
 class Assistant:

@@ -77,15 +77,18 @@ def find_cases(paths: list[Path], tags: list[str], skipped_tags: list[str]) -> l
 
 def load_case(path: Path) -> Case:
     transcript = _load(Transcript, path)
-    shared = [_load(Start, _find_start(name, path)) for name in transcript.start]
+    try:
+        shared = [load_start(name, path.parent) for name in transcript.start]
+    except InvalidTranscript as error:
+        raise InvalidTranscript(f"{path}: {error.message}") from error
     return Case(name=path.stem, transcript=transcript, shared=shared)
 
 
-def _find_start(name: str, transcript: Path) -> Path:
-    for folder in (transcript.parent, SHIPPED_STARTS):
-        if (path := folder / f"{name}{_START_SUFFIX}").exists():
-            return path
-    raise InvalidTranscript(f"{transcript}: there is no {name}{_START_SUFFIX} beside it.")
+def load_start(name: str, folder: Path = SHIPPED_STARTS) -> Start:
+    for place in (folder, SHIPPED_STARTS):
+        if (path := place / f"{name}{_START_SUFFIX}").exists():
+            return _load(Start, path)
+    raise InvalidTranscript(f"There is no {name}{_START_SUFFIX} in {folder}.")
 
 
 def _load(kind: type[M], path: Path) -> M:

@@ -1,0 +1,1 @@
+"""A stored conversation, written as a transcript that `sluicegate eval` replays."""
