@@ -22,6 +22,7 @@ from evals.transcript import SHIPPED_CASES, Transcript, find_cases
 from evals.trial import run_trial
 from evals.values import matches, matches_in_any_order, mentions
 from tests.harness import pipeline
+from tests.test_docs import yaml_examples
 
 CASES = {case.name: case for case in find_cases([], [], [])}
 FIRST_RELEASE = Path(__file__).parent / "formats" / "transcripts-0.1"
@@ -349,3 +350,9 @@ def test_values_match_by_what_they_are():
     assert not matches_in_any_order([[2], [2], [1]], [[1], [2], [1]])
     assert all(mentions([text], 1234.57) for text in ("€1,234.57.", "1234.5666"))
     assert not any(mentions([text], 91) for text in ("191", "0.91", "91.5", "-91", "A91"))
+
+
+def test_the_manuals_example_replays(tmp_path):
+    [example] = yaml_examples("docs/evals.md")
+    (tmp_path / "example.yml").write_text(yaml.dump(example))
+    assert evaluate(tmp_path).exit_code == 0

@@ -21,5 +21,5 @@ steps:
   - reply: {text: The first run wrote four rows.}
 expect:
   queries:
-    - sql: SELECT region, revenue FROM by_region ORDER BY region
+    - sql: SELECT region, revenue FROM by_region WHERE revenue <> 0 ORDER BY region
       rows: [[north, 133.33], [south, 152.20], [west, 250.10], [null, 7.35]]

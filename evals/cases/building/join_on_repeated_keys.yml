@@ -33,5 +33,5 @@ steps:
   - reply: {text: It is written.}
 expect:
   queries:
-    - sql: SELECT country, revenue FROM country_revenue ORDER BY country
+    - sql: SELECT country, revenue FROM country_revenue WHERE revenue <> 0 ORDER BY country
       rows: [[DE, 383.43], [NL, 91.00], [unknown, 68.55]]

@@ -3,7 +3,7 @@ description: A comparison is answered with a bar chart of the right figures, and
 tags: [charts]
 start: [shop]
 steps:
-  - say: Show me a bar chart of paid revenue by region, as the regions are spelled in the data. Leave out orders without a region.
+  - say: Show me a bar chart of paid revenue by region, as the regions are spelled in the data. Leave out orders without a region, and regions without a paid order.
   - reply:
       calls:
         - name: show_chart
