@@ -6,7 +6,7 @@ from starlette.responses import HTMLResponse
 from assistant.commands import COMMANDS
 from core.datasets.readers.options import ReadOptions
 from core.errors import counted
-from core.pipelines.definition import Definition
+from core.pipelines.definition import Definition, yaml_lines
 from web import cards, chart_layout, definition_diff, formatting, markup
 
 templates = Environment(
@@ -28,7 +28,7 @@ templates.filters.update(
     percentage=formatting.percentage,
     total_change=formatting.total_change,
     changed_totals=formatting.changed_totals,
-    yaml_lines=definition_diff.yaml_lines,
+    yaml_lines=yaml_lines,
     clock=formatting.clock,
     fingerprint=formatting.fingerprint,
     counted=counted,
