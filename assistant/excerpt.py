@@ -10,7 +10,7 @@ STORED_CHARACTERS = 300_000
 _CELL_CHARACTERS = 500
 _CARD_FIELDS = (
     *("summary", "warnings", "breaks", "consequences", "rows_added", "rows_removed"),
-    *("run_context", "difference", "downstream", "parts"),
+    *("checks_passed", "run_context", "difference", "downstream", "parts"),
 )
 _SAMPLES = ("added", "removed", "changed")
 _DOWNSTREAM_NAMED = 20

@@ -10,7 +10,8 @@ from contextlib import contextmanager, suppress
 
 import httpx
 
-from tests.harness import ADMIN_KEY, ORDERS, HttpClient, eventually, pipeline
+from tests.harness import ADMIN_KEY, ORDERS, SLOW_SQL, HttpClient, eventually, pipeline
+from tests.scripted_provider import call
 
 
 @contextmanager
@@ -90,9 +91,7 @@ def test_a_card_and_an_open_call_survive(tmp_path, provider):
         server.save(pipeline("copy", "FROM orders"))
         card = chat.say("/deploy copy").one("proposal")
         files = set((tmp_path / "parquet").iterdir())
-        provider.will_call(
-            "query", sql="SELECT count(*) FROM range(10000000000000) WHERE hash(range) = 1"
-        )
+        provider.will_reply("Counting.", [call("query", sql=SLOW_SQL)])
         chat.send("message", text="count")
         chat.until("working")
         server.kill()

@@ -40,7 +40,7 @@ class Configuration(Named):
 
 @change(chat=True, agents=False)
 def configure_app(context: Context, arguments: Configuration) -> Plan[SaveApp]:
-    """Change an app. What is left out stays as it is. It does not start a run."""
+    """Change an app. Fields, queries and single settings that are left out stay. No run starts."""
     with context.workspace.catalog.read() as session:
         app = require_app(session, arguments.name)
     current = definition_of(app)

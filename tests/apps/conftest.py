@@ -1,6 +1,7 @@
 """Two app types, installed as another package would be: the manual's example, and a troublemaker."""
 
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -47,4 +48,5 @@ def example_types(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(site)
     installed_types.cache_clear()
     yield
+    sys.modules.pop("word_count", None)  # it knows the folder that it was imported from
     installed_types.cache_clear()
