@@ -18,7 +18,7 @@ from core.operations.plan import Effect, Plan, Preview
 from core.sql.columns import fold
 from core.workspace import Workspace
 
-GROWTH = 10
+GROWTH = 4
 MERGE_BYTES = 256 * 2**20
 MERGE_FILES = 2000
 _SMALL_FILE_BYTES = 64 * 2**20
@@ -27,9 +27,9 @@ Group = Sequence[DataFile]
 
 
 def tiered_groups(files: Iterable[DataFile]) -> Iterator[Group]:
-    """Neighbours in a partition that together hold ten times the rows of the largest of them.
+    """Neighbours in a partition that together hold four times the rows of the largest of them.
 
-    So a row is only rewritten into a file ten times as large, and rows keep their order.
+    So a row is only rewritten into a file four times as large, and rows keep their order.
     """
     partitions: dict[str, list[DataFile]] = defaultdict(list)
     for file in files:

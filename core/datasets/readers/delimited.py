@@ -10,15 +10,13 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-import duckdb
-
 from core.datasets.readers.cells import MAX_ROW_CHARACTERS
 from core.datasets.readers.copies import copy_beside
 from core.datasets.readers.csv_file import CsvFile
 from core.datasets.readers.errors import UnreadableFile, ValueDoesNotFit
 from core.datasets.readers.footer import could_be_footer, total_label
 from core.datasets.readers.options import ReadOptions
-from core.datasets.readers.reading import T, Writer
+from core.datasets.readers.reading import SURPRISES, T, Writer
 from core.datasets.readers.table import Table
 from core.datasets.readers.table_profile import TableProfile, scan
 from core.datasets.readers.text_file import TextFile
@@ -26,12 +24,6 @@ from core.sql.columns import Column
 from core.sql.quoting import string
 from core.sql.sandbox import Connection
 
-# What DuckDB raises for a line or a value. Running out of time, memory or disk is not retried.
-_SURPRISES = (
-    duckdb.InvalidInputException,
-    duckdb.ConversionException,
-    duckdb.NotImplementedException,
-)
 _SAMPLED_BATCHES = 4
 # DuckDB forgives a row's extra fields if they are NULL, which would hide shifted values.
 _WITHOUT_NULLS = "nullstr = chr(10), allow_quoted_nulls = false"
@@ -47,7 +39,7 @@ def read_csv(
     file = CsvFile(text, options)
     if not (file.is_small or file.dialect.is_spaced or options.last_line):
         # Later rows may settle an ambiguous date, and the slower way names a fault's line.
-        with suppress(ValueDoesNotFit, UnreadableFile, *_SURPRISES):
+        with suppress(ValueDoesNotFit, UnreadableFile, *SURPRISES):
             if result := _read_as_sampled(connection, file, options, existing, write):
                 return result
 
@@ -56,7 +48,7 @@ def read_csv(
     profile.learn(table.batches(), file.dialect.delimiter)
     notes = file.notes + table.notes + profile.notes()
     if file.suits_duckdb and table.is_whole_grid and profile.plain:
-        with suppress(*_SURPRISES):  # such as mixed line ends
+        with suppress(*SURPRISES):  # such as mixed line ends
             source = scan(file.path, len(table.header), _settings(file, table.has_header))
             return write(profile.select(source), profile.columns), notes
     with profile.plain_copy(file.path) as select:

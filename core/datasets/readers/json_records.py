@@ -43,6 +43,11 @@ class Records:
         if options.records != WHOLE and (outline := self._outline()):
             self._choose(outline, options, existing)
 
+    @property
+    def are_bare(self) -> bool:
+        """Whether no object is wrapped around them."""
+        return not self._keys
+
     def batches(self) -> Iterator[tuple[range, list[Record]]]:
         """The records from the top, with their numbers."""
         with self._text.open() as file:

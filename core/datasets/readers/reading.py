@@ -6,11 +6,19 @@ from collections.abc import Callable, Collection
 from itertools import filterfalse
 from typing import TypeVar
 
+import duckdb
+
 from core.sql.columns import Column
 from core.sql.quoting import string
 from core.sql.sandbox import Connection
 
 SPACE = " \t\u00a0"
+# What DuckDB raises for a line or a value. Running out of time, memory or disk is not retried.
+SURPRISES = (
+    duckdb.InvalidInputException,
+    duckdb.ConversionException,
+    duckdb.NotImplementedException,
+)
 SURPRISE = "error('a row is unlike the sample')"
 T = TypeVar("T")
 Writer = Callable[[str, list[Column]], T]  # takes a SELECT, and its columns

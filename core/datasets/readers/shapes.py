@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from duckdb.sqltypes import DuckDBPyType
 
@@ -11,12 +11,14 @@ from core.datasets.readers.column_profile import ColumnProfile
 from core.datasets.readers.errors import ValueDoesNotFit, shown
 from core.datasets.readers.json_values import Number, as_cells, as_text, by_key, too_deep
 from core.datasets.readers.names import some
-from core.datasets.readers.numbers import DECIMAL_COMMA, Numbers
+from core.datasets.readers.numbers import DECIMAL_COMMA, Numbers, room_of
 from core.datasets.readers.options import ReadOptions
-from core.sql.columns import MAX_NESTING, family, fold, with_leaves
+from core.sql.columns import MAX_NESTING, family, fold, is_exact_number, with_leaves
 from core.sql.quoting import identifier
 from core.sql.sandbox import Connection
 
+_STRING = r'"(?:[^"\\]|\\.)*"'
+_DOUBLE_DIGITS = 15
 MAX_FIELDS = 200  # past this, an object's keys are more likely data than names
 _KINDS: dict[type, str] = {dict: "an object", list: "a list"}
 _DECLARED_KINDS = {"LIST": _KINDS[list], "STRUCT": _KINDS[dict], "MAP": _KINDS[dict]}
@@ -30,6 +32,11 @@ class Setting:
     options: ReadOptions
     place: str  # what messages call a row
     text_holds_json: bool = False  # in a JSON column, a string is JSON text and not a JSON string
+
+
+class Flat(NamedTuple):
+    token: str  # a pattern for the JSON of values that need no more care than the sample's
+    value: str  # SQL, which raises on any value that would have changed the shape
 
 
 def is_nested(column_type: str) -> bool:
@@ -142,6 +149,26 @@ class Shape:
                     objects[at][key] = member
             return objects
         return [cell or None for cell in self._profile.canonical(as_cells(values, self._mark))]
+
+    def flat(self, text: str) -> Flat | None:
+        """Once settled on a sample, if its values are plain and of one kind. `text` is SQL."""
+        profile, kinds = self._profile, list(self._first_rows)
+        if self._parts or self._is_json or self._why_text or kinds[1:] or {dict, list} & {*kinds}:
+            return None
+        if self._is_text:
+            return Flat(_STRING, text) if self._declared or profile.likely_kind else None
+        if not kinds:
+            return Flat("null", f"NULL::{self.type}")
+        field = f"coalesce({text}, '')"
+        value = profile.checked(field, profile.cast(field))
+        if not (value and profile.reading and profile.plain and self._mark == "."):
+            return None
+        if kinds != [Number]:
+            return Flat(_STRING if kinds == [str] else "true|false", value)
+        if not is_exact_number(self.type) or (scale := room_of(self.type)[1]) >= _DOUBLE_DIGITS:
+            return None
+        fraction = rf"|\d{{1,{_DOUBLE_DIGITS - scale}}}\.\d{{1,{scale}}}" if scale else ""
+        return Flat(rf"-?(?:\d{{1,18}}{fraction})", value)
 
     def notes(self) -> dict[str, list[str]]:
         """By the name of this key, or of one inside it."""
