@@ -10,7 +10,7 @@ serve: .venv/.product
 	$(BIN)/sluicegate serve $(ARGS)
 
 test: .venv/.tools
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 lint: .venv/.tools
 	$(BIN)/ruff check .
