@@ -5,7 +5,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-import evals.report  # noqa: F401 - its refusals are listed too
+import core.apps.types.pallet_planner.order  # noqa: F401 - its refusals are listed too
+import evals.report  # noqa: F401
 import web.server  # noqa: F401
 from assistant.commands import help_table
 from assistant.service import OPERATIONS
