@@ -7,7 +7,6 @@ is pending. So it is applied once, whoever else confirms it, and whenever the se
 import logging
 import secrets
 from collections.abc import Callable
-from datetime import timedelta
 from typing import Any
 
 from pydantic import ValidationError
@@ -16,12 +15,11 @@ from sqlmodel import col, select, update
 
 from assistant.tools import CHAT_TOOLS, Planned
 from core.catalog.database import Transaction
-from core.catalog.tables import Proposal, ProposalState, now
+from core.catalog.tables import CARD_LIFETIME, Proposal, ProposalState, now
 from core.errors import Forbidden, InternalError, Refusal
 from core.operations.basis import Stale
 from core.operations.definition import Caller, Change, Context, Door
 
-CARD_LIFETIME = timedelta(hours=24)
 _OURS = col(Proposal.id) == bindparam("card")
 _BY_ID = select(Proposal).where(_OURS)
 _SETTLE = update(Proposal).where(_OURS, col(Proposal.state) == ProposalState.PENDING)

@@ -1,6 +1,7 @@
 """Tells whoever is waiting that a transaction changed something."""
 
 import asyncio
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -43,6 +44,27 @@ class Events:
             yield
         finally:
             self._listeners.remove(listener)
+
+    @contextmanager
+    def served_by(
+        self,
+        name: str,
+        listener: Callable[[Event], None],
+        work: Callable[[], None],
+        stop: Callable[[], None],
+        count: int = 1,
+    ) -> Iterator[None]:
+        """Threads that do `work`, woken by the listener. `stop` must make all of them return."""
+        threads = [threading.Thread(target=work, name=name, daemon=True) for _ in range(count)]
+        with self.listening(listener):
+            for thread in threads:
+                thread.start()
+            try:
+                yield
+            finally:
+                stop()
+                for thread in threads:
+                    thread.join()
 
     @contextmanager
     def signal(self, wanted: Event) -> Iterator[asyncio.Event]:

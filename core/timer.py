@@ -35,12 +35,9 @@ def timer(events: Events, duty: Callable[[datetime], datetime | None]) -> Iterat
             woken.wait(wait)
             woken.clear()
 
-    thread = threading.Thread(target=work, name="timer", daemon=True)
-    with events.listening(notice):
-        thread.start()
-        try:
-            yield
-        finally:
-            stopping.set()
-            woken.set()
-            thread.join()
+    def stop() -> None:
+        stopping.set()
+        woken.set()
+
+    with events.served_by("timer", notice, work, stop):
+        yield

@@ -4,7 +4,7 @@ from duckdb.sqltypes import DuckDBPyType
 
 from core.catalog.tables import Cursor
 from core.datasets.lookup import find_dataset, live_files, live_partitions, require_datasets
-from core.datasets.store import partition_columns
+from core.datasets.store import partitioned
 from core.datasets.table import Table, Write
 from core.datasets.versions import Action, new_dataset, publish
 from core.operations.definition import Context
@@ -49,8 +49,9 @@ def _stored(workspace: Workspace, upload: TypedUpload) -> Table:
             f"CAST(cells[{at}] AS {column.type}) AS {identifier(column.name)}"
             for at, column in enumerate(columns, start=1)
         )
-        keys = tuple(key.name for key in partition_columns(columns, upload.partition_by))
-        return workspace.store.write(connection, f"SELECT {cells} FROM given", Table(columns, keys))
+        return workspace.store.write(
+            connection, f"SELECT {cells} FROM given", partitioned(columns, upload.partition_by)
+        )
 
 
 def save_pipeline(context: Context, saved: SavedPipeline) -> None:

@@ -37,7 +37,7 @@ def start_triggered_apps(transaction: Transaction, dataset: str) -> None:
 
 def reset_app_schedule(transaction: Transaction, app: App, after: datetime) -> None:
     definition = definition_of(app)
-    schedule = definition.schedule if definition.enabled and not app.deleted_at else None
+    schedule = definition.schedule if definition.enabled else None
     app.next_run_at = schedule.timetable.next_after(after) if schedule else None
     if schedule:
         transaction.announce(Topic.TIMERS_CHANGED)

@@ -55,21 +55,14 @@ class AppRunner:
     @contextmanager
     def running(self) -> Iterator[None]:
         self._recover()
-        threads = [
-            threading.Thread(target=self._work, name="app runner", daemon=True)
-            for _ in range(self._workspace.settings.parallel_apps)
-        ]
-        with self._workspace.events.listening(self._notice):
-            for thread in threads:
-                thread.start()
-            try:
-                yield
-            finally:
-                self._stopping.cancel()
-                self._wakeups.release(len(threads))
-                self._workers.close()
-                for thread in threads:
-                    thread.join()
+        events, count = self._workspace.events, self._workspace.settings.parallel_apps
+        with events.served_by("app runner", self._notice, self._work, self._stop, count):
+            yield
+
+    def _stop(self) -> None:
+        self._stopping.cancel()
+        self._wakeups.release(self._workspace.settings.parallel_apps)
+        self._workers.close()
 
     @property
     def _stopped(self) -> bool:

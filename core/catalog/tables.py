@@ -1,6 +1,6 @@
 """The catalog's tables. Any change here needs a migration beside it."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
@@ -216,12 +216,8 @@ class RunState(StrEnum):
     SUCCEEDED = "Succeeded"
 
     @property
-    def succeeded(self) -> bool:
-        return self in (RunState.COMPLETED, RunState.SUCCEEDED)
-
-    @property
     def ended(self) -> bool:
-        return self.succeeded or self in (RunState.FAILED, RunState.CANCELLED)
+        return self in (RunState.COMPLETED, RunState.SUCCEEDED, RunState.FAILED, RunState.CANCELLED)
 
 
 class Trigger(StrEnum):
@@ -319,6 +315,9 @@ class ProposalState(StrEnum):
     FAILED = "failed"
     EXPIRED = "expired"
     SUPERSEDED = "superseded"
+
+
+CARD_LIFETIME = timedelta(hours=24)
 
 
 class Proposal(SQLModel, table=True):

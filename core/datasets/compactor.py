@@ -58,18 +58,15 @@ def compacting(workspace: Workspace) -> Iterator[None]:
                 if stop.requested.is_set():
                     return
 
+    def end() -> None:
+        stop.cancel()
+        woken.set()
+
     with workspace.catalog.read() as session:
         for dataset in session.exec(ALL_DATASETS.where(Dataset.version >= FIRST_VERSION)):
             look_at(dataset.id)
-    thread = threading.Thread(target=work, name="compactor", daemon=True)
-    with workspace.events.listening(notice):
-        thread.start()
-        try:
-            yield
-        finally:
-            stop.cancel()
-            woken.set()
-            thread.join()
+    with workspace.events.served_by("compactor", notice, work, end):
+        yield
 
 
 def compact_some(workspace: Workspace, dataset_id: int) -> bool:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from core.datasets.table import DataFile, Table
-from core.sql.columns import INTEGERS, fold
+from core.sql.columns import INTEGERS, fold, is_exact_number
 from core.sql.filters import Filter
 
 
@@ -120,8 +120,7 @@ def _test(table: Table, wanted: Filter) -> _Test | None:
 
 @lru_cache(maxsize=1024)
 def _ordering(column_type: str) -> _Ordering | None:
-    is_decimal = re.fullmatch(r"DECIMAL\(\d+,\d+\)", column_type)
-    return _DECIMAL if is_decimal else _ORDERINGS.get(column_type)
+    return _ORDERINGS.get(column_type) or (_DECIMAL if is_exact_number(column_type) else None)
 
 
 def _parse(ordering: _Ordering, text: str) -> Any:

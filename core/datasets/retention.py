@@ -11,6 +11,7 @@ from sqlmodel import Session, String, and_, cast, col, delete, func, or_, select
 from core.apps.queue import WORKING
 from core.catalog.database import Transaction
 from core.catalog.tables import (
+    CARD_LIFETIME,
     AuditEntry,
     Cursor,
     Dataset,
@@ -33,7 +34,6 @@ VERSIONS_PER_STEP = 1000
 _STEP_SECONDS = 0.05
 # A reader finds a dataset, and then its files. That version must outlast the moment between.
 _SHORTEST_HISTORY = timedelta(minutes=1)
-_CARD_LIFETIME = timedelta(days=1)
 
 
 def pending_cards(moment: datetime) -> list[Any]:
@@ -53,7 +53,7 @@ class Retention:
         for kept in transaction.exec(select(Proposal.kept_versions).where(*pending_cards(moment))):
             for dataset_id, number in kept or ():
                 self._on_cards[dataset_id].append(number)
-        self._undoable_since = moment - history - _CARD_LIFETIME
+        self._undoable_since = moment - history - CARD_LIFETIME
 
     def step(self) -> set[str] | None:
         """Removes some, and gives the files that nothing lists any more. None once it is done."""

@@ -102,6 +102,11 @@ class Store:
         return files
 
 
+def partitioned(columns: Sequence[Column], names: Iterable[str]) -> Table:
+    """A layout with these partition columns, spelled as the columns are."""
+    return Table(tuple(columns), tuple(key.name for key in partition_columns(columns, names)))
+
+
 def partition_columns(columns: Sequence[Column], names: Iterable[str]) -> list[Column]:
     keys = [find_column(columns, name, "to partition by") for name in names]
     for key in keys:

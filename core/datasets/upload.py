@@ -40,8 +40,10 @@ class ReceivedFile:
     known_digest: str | None = None
 
     def digest(self) -> str:
+        if self.known_digest:
+            return self.known_digest
         with self.path.open("rb") as file:
-            return self.known_digest or hashlib.file_digest(file, DIGEST).hexdigest()
+            return hashlib.file_digest(file, DIGEST).hexdigest()
 
 
 class Upload(LoadOptions, frozen=True):

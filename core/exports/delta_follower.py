@@ -77,15 +77,12 @@ class Follower:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        thread = threading.Thread(target=self._work, name="delta", daemon=True)
-        with self._workspace.events.listening(self._notice):
-            thread.start()
-            try:
-                yield
-            finally:
-                self._stopping.cancel()
-                self._woken.set()
-                thread.join()
+        with self._workspace.events.served_by("delta", self._notice, self._work, self._stop):
+            yield
+
+    def _stop(self) -> None:
+        self._stopping.cancel()
+        self._woken.set()
 
     def _notice(self, event: Event) -> None:
         if event.topic == Topic.WORKSPACE_CHANGED:

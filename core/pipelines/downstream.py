@@ -7,7 +7,7 @@ from core.apps.inputs import bind_problem
 from core.apps.lookup import definition_of, require_app
 from core.datasets.lookup import find_dataset, layout_of
 from core.datasets.schema import fit
-from core.datasets.store import partition_columns
+from core.datasets.store import partitioned
 from core.datasets.table import Table, Write
 from core.errors import Problem, Refusal, listed
 from core.operations.plan import Breakage
@@ -141,8 +141,7 @@ def _bind(
         predicate = condition_with(destination.predicate, values) if destination.predicate else None
         with workspace.interactive.connection() as connection:
             columns = typed(program.open(connection, store), current.columns if current else ())
-            keys = partition_columns(columns, destination.partition_by)
-            own = Table(columns, tuple(key.name for key in keys))
+            own = partitioned(columns, destination.partition_by)
             bind_destination(connection, store, destination, predicate, own)
             row_checks = [check for check in definition.checks if check.type != "row_count"]
             check_result(connection, store, row_checks, own, values)

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from core.datasets.merge import Merger
 from core.datasets.schema import SchemaMismatch, fit
-from core.datasets.store import Store, partition_columns
+from core.datasets.store import Store, partitioned
 from core.datasets.table import DataFile, Origin, Table, Write, parse_values
 from core.datasets.views import define_macros
 from core.errors import Problem, Refusal
@@ -105,8 +105,7 @@ class Job:
         columns = typed(
             self.program.open(connection, store), self.current.columns if self.current else ()
         )
-        keys = partition_columns(columns, self.destination.partition_by)
-        return Table(columns, tuple(key.name for key in keys))
+        return partitioned(columns, self.destination.partition_by)
 
     def fit(self, own: Table) -> Table:
         try:

@@ -37,22 +37,17 @@ class Runner:
     def running(self) -> Iterator[None]:
         with self._workspace.catalog.write() as transaction:
             lifecycle.requeue_interrupted(transaction)
-        threads = [
-            threading.Thread(target=self._work, name="runner", daemon=True)
-            for _ in range(self._workspace.settings.parallel_runs)
-        ]
-        with self._workspace.events.listening(self._notice):
-            for thread in threads:
-                thread.start()
-            try:
-                yield
-            finally:
-                self._stopping.set()
-                self._wakeups.release(len(threads))
-                for cancellation in list(self._under_way.values()):
-                    cancellation.cancel()
-                for thread in threads:
-                    thread.join()
+        count = self._workspace.settings.parallel_runs
+        with self._workspace.events.served_by(
+            "runner", self._notice, self._work, self._stop, count
+        ):
+            yield
+
+    def _stop(self) -> None:
+        self._stopping.set()
+        self._wakeups.release(self._workspace.settings.parallel_runs)
+        for cancellation in list(self._under_way.values()):
+            cancellation.cancel()
 
     def _notice(self, event: Event) -> None:
         if event.topic == Topic.RUN_QUEUED:

@@ -18,7 +18,7 @@ from core.pipelines.cursors import VOID
 from core.pipelines.graph import users_of
 from core.undo.definitions import Reverting
 from core.undo.effect import DatasetUndo
-from core.undo.later_work import same_content
+from core.undo.later_work import changes_nothing
 from core.undo.standing import PipelineStanding, Reversal
 
 
@@ -70,16 +70,12 @@ def restoring(session: Session, reversal: Reversal) -> list[Restoring]:
                 raise VersionNotKept(f"`{name}` was deleted too long ago to be brought back.")
             undo = DatasetUndo(name=name, id=deleted.id, version=deleted.version, revive=True)
             found.append(Restoring(deleted, undo))
-        elif (
-            dataset
-            and dataset.kind == DatasetKind.MATERIALIZED
-            and not same_content(session, dataset, before.version)
-        ):
-            undo = DatasetUndo(name=name, id=dataset.id, version=before.version)
+        elif dataset and dataset.kind == DatasetKind.MATERIALIZED:
             write = write_back_to(session, dataset, before.version)
-            found.append(
-                Restoring(dataset, undo, table_at(session, dataset, dataset.version), write)
-            )
+            if not changes_nothing(write, dataset):
+                undo = DatasetUndo(name=name, id=dataset.id, version=before.version)
+                now = table_at(session, dataset, dataset.version)
+                found.append(Restoring(dataset, undo, now, write))
     return found
 
 

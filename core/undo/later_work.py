@@ -7,6 +7,7 @@ from sqlmodel import Session, col, select
 from core.catalog.tables import Dataset, DatasetVersion, Run, Trigger
 from core.datasets.history import write_back_to
 from core.datasets.lookup import find_dataset, layout_of, rows_unchanged_since
+from core.datasets.table import Write
 from core.datasets.versions import Action
 from core.operations.basis import Reliance, on_data
 from core.pipelines.definition import Definition
@@ -98,7 +99,9 @@ class Aftermath:
 
     def _is_back_at(self, dataset: Dataset, number: int) -> bool:
         """So that changes can be undone one after another, newest first."""
-        return number >= dataset.oldest_version and same_content(self._session, dataset, number)
+        return number >= dataset.oldest_version and changes_nothing(
+            write_back_to(self._session, dataset, number), dataset
+        )
 
     def _is_own(self, run: Run) -> bool:
         return (
@@ -109,6 +112,5 @@ class Aftermath:
         )
 
 
-def same_content(session: Session, dataset: Dataset, number: int) -> bool:
-    write = write_back_to(session, dataset, number)
+def changes_nothing(write: Write, dataset: Dataset) -> bool:
     return not write.partitions and write.added == layout_of(dataset)

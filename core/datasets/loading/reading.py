@@ -17,7 +17,7 @@ from core.datasets.readers.errors import (
     ValueDoesNotFit,
 )
 from core.datasets.readers.files import read_file
-from core.datasets.store import partition_columns
+from core.datasets.store import partitioned
 from core.datasets.table import Table
 from core.errors import InvalidArguments, Refusal, listed
 from core.sql.columns import Column, ColumnNotFound, find_column, fold
@@ -90,8 +90,8 @@ class Reader:
         def write(select: str, columns: list[Column]) -> Table:
             if dated and day:
                 select, columns = self._with_date(select, columns, dated, day)
-            keys = tuple(key.name for key in partition_columns(columns, self.partition_by))
-            return self.workspace.store.write(self.connection, select, Table(tuple(columns), keys))
+            layout = partitioned(columns, self.partition_by)
+            return self.workspace.store.write(self.connection, select, layout)
 
         table, notes = read_file(
             self.connection,
