@@ -5,6 +5,7 @@ import socket
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.databases import MariaDbServer, PostgresServer
 from tests.harness import Engine, Served
 from tests.scripted_provider import ScriptedProvider
 
@@ -56,3 +57,25 @@ def provider(monkeypatch):
 def server(tmp_path):
     with Served(tmp_path / "data") as served:
         yield served
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with PostgresServer() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def mariadb_server():
+    with MariaDbServer() as started:
+        yield started
+
+
+@pytest.fixture
+def postgres(postgres_server):
+    return postgres_server.new_database()
+
+
+@pytest.fixture
+def mariadb(mariadb_server):
+    return mariadb_server.new_database()

@@ -1,0 +1,1 @@
+"""The kinds of system that a connection can reach: one folder for each."""

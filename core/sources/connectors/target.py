@@ -1,0 +1,40 @@
+"""A database that a sync writes to."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from core.sources.connectors.capture import Changes
+from core.sources.connectors.connector import SourceTable
+from core.sql.sandbox import Connection
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """Changes for the table that `table` names. Without a key, its rows are appended."""
+
+    table: SourceTable
+    changes: Changes
+
+
+class Target(ABC):
+    @abstractmethod
+    def progress(self) -> dict[str, Any]:
+        """What the last `write` stored, or nothing."""
+
+    @abstractmethod
+    def write(
+        self,
+        connection: Connection,
+        folder: Path,
+        deliveries: Sequence[Delivery],
+        progress: Mapping[str, Any],
+    ) -> None:
+        """One transaction: makes missing tables and columns, changes the rows, and stores the
+        sync's progress, so that nothing is delivered twice."""
+
+    @abstractmethod
+    def release(self) -> None:
+        """Forgets the progress. The rows stay."""
