@@ -1,13 +1,26 @@
 #!/usr/bin/env bash
-# Rebuilds web/static/vendor from pinned npm packages. Only this script needs Node.
+# Rebuilds the browser libraries from the npm packages that scripts/vendor pins, each beside its
+# licences. Only this script needs Node. To change a version, edit scripts/vendor/package.json
+# and run `npm install --package-lock-only` in that folder.
 set -euo pipefail
-vendor="$(cd "$(dirname "$0")/.." && pwd)/web/static/vendor"
+root="$(cd "$(dirname "$0")/.." && pwd)"
+served="$root/web/static/vendor"
+tested="$root/tests/browser/vendor"
 scratch="$(mktemp -d)"
 trap 'rm -r "$scratch"' EXIT
+cp -R "$root/scripts/vendor/." "$scratch"
 cd "$scratch"
+npm ci --silent
 
-archive="$(npm pack --silent htmx.org@4.0.2)"
-echo "4364721f369c5addcd305bb74f3ae48147e688cdcb02b004e0f9289abce5d1ae  $archive" | shasum --algorithm 256 --check --quiet
-tar -xzf "$archive"
-install -m 644 package/dist/htmx.esm.min.js "$vendor/htmx.js"
-install -m 644 package/LICENSE "$vendor/htmx.LICENSE"
+for library in codemirror dagre; do
+  npx esbuild "$library.js" --bundle --minify --format=esm --legal-comments=none --log-level=warning \
+    --metafile=inputs.json --outfile="$served/$library.js"
+  for package in $(grep -oE 'node_modules/(@[^/]+/)?[^/]+' inputs.json | sort -u); do
+    printf '== %s ==\n\n%s\n\n' "${package#node_modules/}" "$(cat "$package"/LICENSE*)"
+  done > "$served/$library.LICENSE"
+done
+
+install -m 644 node_modules/htmx.org/dist/htmx.esm.min.js "$served/htmx.js"
+install -m 644 node_modules/htmx.org/LICENSE "$served/htmx.LICENSE"
+install -m 644 node_modules/axe-core/axe.min.js "$tested/axe.js"
+cat node_modules/axe-core/LICENSE* > "$tested/axe.LICENSE"
