@@ -1,8 +1,14 @@
 """The page, as a person uses it."""
 
 import re
+from pathlib import Path
 
 from playwright.sync_api import expect
+
+AXE = Path(__file__).parent / "vendor" / "axe.js"
+_FINDINGS = """async () => (await axe.run({ resultTypes: ["violations"], preload: false })).violations
+  .filter(({ impact }) => ["serious", "critical"].includes(impact))
+  .flatMap(({ id, nodes }) => nodes.map((at) => `${id}: ${at.html} ${at.failureSummary}`))"""
 
 
 class Screen:
@@ -21,6 +27,13 @@ class Screen:
     def forgive(self, pattern):
         """Chromium logs each refused or failed request as an error, even an expected one."""
         self.faults[:] = [fault for fault in self.faults if not re.search(pattern, fault)]
+
+    def check_accessibility(self):
+        """Fails on what axe-core rates serious or critical, in the page as it is now."""
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(AXE.read_text())
+        findings = self.page.evaluate(_FINDINGS)
+        assert not findings, "\n".join([self.page.url, *findings])
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)

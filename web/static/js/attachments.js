@@ -2,6 +2,7 @@
 
 import htmx from "../vendor/htmx.js";
 import { byId, element, on, problemBox } from "./dom.js";
+import { focusChat } from "./panel_size.js";
 import { call, request, upload } from "./server.js";
 
 const attached = new Set();
@@ -172,7 +173,7 @@ export function takeLoaded() {
 
 function attach(files) {
   for (const file of files) new Attachment(file);
-  byId("message").focus();
+  focusChat();
 }
 
 on("click", "[data-choose-files]", () => byId("files").click());

@@ -4,6 +4,7 @@ import * as attachments from "./attachments.js";
 import { offerCommands } from "./command_menu.js";
 import { isConnected, say, whenConnected } from "./conversation.js";
 import { byId, on } from "./dom.js";
+import { focusChat } from "./panel_size.js";
 
 const box = byId("message");
 let held = null; // the attempt to send that is waiting for an upload or the connection
@@ -50,6 +51,6 @@ const putFirst = (text) => write(box.value ? `${text}\n${box.value}` : text);
 document.addEventListener("unsent", ({ detail }) => putFirst(detail));
 on("click", "[data-draft]", ({ dataset: { draft } }) => {
   if (!box.value.startsWith(draft)) putFirst(draft);
-  box.focus();
+  focusChat();
   box.setSelectionRange(draft.length, draft.length);
 });

@@ -3,6 +3,7 @@
 import { openShownApp } from "./app_screen.js";
 import { byId, toast } from "./dom.js";
 import * as outbox from "./outbox.js";
+import { setFolded } from "./panel_size.js";
 import { call, LastingSocket } from "./server.js";
 import * as transcript from "./transcript.js";
 import { showUsage } from "./usage.js";
@@ -17,6 +18,8 @@ let backlog = null; // the conversation so far, gathered until `ready`
 let messagesSeen = 0;
 let connection = Promise.withResolvers();
 let connected = false;
+let replying = false;
+let reported; // what this socket last said was open
 
 export const currentId = () => sessionStorage.getItem("conversation") ?? localStorage.getItem("conversation");
 export const isConnected = () => connected;
@@ -60,15 +63,26 @@ export function send(frame) {
     return false;
   }
   socket.send(frame);
+  setFolded(false);
   transcript.follow();
   return true;
 }
 
 export function say(text, attachments = []) {
   if (!send({ type: "message", text, attachments, viewing: viewing() })) return;
+  reported = JSON.stringify(viewing());
   outbox.add(text, messagesSeen);
   setBusy(true);
 }
+
+function reportViewing() {
+  const now = viewing();
+  if (!connected || JSON.stringify(now) === reported) return;
+  reported = JSON.stringify(now);
+  socket.send({ type: "viewing", ...now });
+}
+
+document.addEventListener("viewing-changed", reportViewing);
 
 function disconnected() {
   if (connected) connection = Promise.withResolvers();
@@ -89,6 +103,8 @@ function receive(frame) {
 
   if (frame.type !== "decision") byId("activity").replaceChildren();
   if (frame.type === "error" && isShownOnCard(frame)) return setBusy(false);
+  if (["proposal", "error"].includes(frame.type) || (frame.type === "text" && !replying)) setFolded(false);
+  replying = frame.type === "text"; // the panel can be folded in the middle of a reply
   if (frame.html) transcript.show(frame.html);
   if (frame.type === "tool" && frame.name === "show_app" && frame.result) openShownApp();
   if (frame.code in REFUSED_MESSAGE) outbox.giveBack(...REFUSED_MESSAGE[frame.code]);
@@ -111,6 +127,8 @@ function ready(frame) {
   panel.classList.add("opened");
   connected = true;
   connection.resolve();
+  reported = "{}";
+  reportViewing();
 }
 
 function waitForPerson({ tour, usage }) {

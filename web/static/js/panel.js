@@ -3,6 +3,7 @@
 import htmx from "../vendor/htmx.js";
 import { currentId, open, say, send } from "./conversation.js";
 import { byId, on } from "./dom.js";
+import { focusChat } from "./panel_size.js";
 
 const earlier = byId("conversations");
 
@@ -12,7 +13,7 @@ on("click", "#tour-next", (button) => say(button.textContent));
 on("click", "[data-new-conversation], [data-conversation]", ({ dataset }) => {
   earlier.hidePopover();
   open({ id: dataset.conversation, tour: dataset.newConversation === "tour" });
-  byId("message").focus();
+  focusChat();
 });
 
 earlier.addEventListener("beforetoggle", async ({ newState }) => {

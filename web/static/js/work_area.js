@@ -9,9 +9,16 @@ let outOfDate = false;
 
 /** What is open, so that the assistant knows what "this" means. */
 export function viewing() {
-  const [, kind, name] = location.pathname.match(/^\/(dataset|pipeline|app)s\/([^/]+)/) ?? [];
+  const selected = new URLSearchParams(location.search).get("node")?.match(/^(dataset|pipeline|app):(.+)/);
+  const [, kind, name] = location.pathname.match(/^\/(dataset|pipeline|app)s\/([^/]+)/) ?? selected ?? [];
   const run = byId("work").querySelector("[data-run][open]")?.dataset.run;
-  return kind ? { [kind]: name, run: run && Number(run) } : {};
+  const unsaved = [...byId("work").querySelectorAll("[data-unsaved]")].map((each) => each.dataset.unsaved).filter(Boolean);
+  return { ...(kind && { [kind]: name }), ...(run && { run: Number(run) }), ...(unsaved.length && { unsaved }) };
+}
+
+function markCurrentPage() {
+  const [, first] = location.pathname.split("/");
+  for (const link of byId("pages").children) link.ariaCurrent = link.dataset.holds.split(" ").includes(first) ? "page" : null;
 }
 
 /** Goes to a page as a link would. */
@@ -26,6 +33,7 @@ async function refresh() {
   refreshing = true;
   while (outOfDate && !document.hidden) {
     outOfDate = false;
+    document.dispatchEvent(new Event("workspace-changed")); // for the parts that a redraw skips
     await redraw().catch(() => {}); // the chat panel reports a lost connection
   }
   refreshing = false;
@@ -51,6 +59,11 @@ history.replaceState({ htmx: true }, "");
 document.addEventListener("htmx:config:request", ({ detail }) => (detail.ctx.request.headers.Accept = "text/html"));
 document.addEventListener("htmx:response:error", ({ detail }) => leaveIfSignedOut(detail.ctx.response.status));
 document.addEventListener("htmx:after:history:push", () => byId("work").focus());
+document.addEventListener("htmx:after:swap", () => {
+  markCurrentPage();
+  document.dispatchEvent(new Event("viewing-changed"));
+});
+markCurrentPage();
 document.body.addEventListener("performed", refresh); // a refresh passes over a form while it is open
 document.addEventListener("visibilitychange", () => outOfDate && refresh());
 new LastingSocket(async () => "/ws/changes", { opened: refresh, received: refresh });
