@@ -5,6 +5,7 @@ import os
 from pydantic import BaseModel, Field
 
 from assistant.settings import AssistantSettings
+from core.catalog.tables import Role
 from core.errors import Refusal
 from core.names import Nothing, Strict
 from core.operations.definition import Context, change, read
@@ -75,7 +76,7 @@ def get_model(context: Context, arguments: Nothing) -> ModelStatus:
     )
 
 
-@change(chat=False, agents=False)
+@change(chat=False, agents=False, role=Role.ADMIN)
 def set_model(context: Context, arguments: ModelChoice) -> Plan[StoreSetting]:
     """Choose the model. It will be sent messages, schemas and sample rows. A key is stored
     encrypted, and is never shown again."""

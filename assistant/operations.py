@@ -9,7 +9,7 @@ from sqlmodel import col, delete, or_, select
 from assistant.tour.guide import free_pipeline_name
 from assistant.tour.shop import has_shop
 from core.catalog.database import Transaction
-from core.catalog.tables import Conversation, ConversationEntry, now
+from core.catalog.tables import Conversation, ConversationEntry, Role, now
 from core.errors import Refusal
 from core.names import Strict
 from core.operations.definition import Context, change, read
@@ -60,7 +60,7 @@ class Open(Effect, frozen=True):
         transaction.exec(delete(Conversation).where(*empty, unused))
 
 
-@change(chat=False, agents=False)
+@change(chat=False, agents=False, role=Role.VIEWER)
 def create_conversation(context: Context, arguments: Opening) -> Plan[Open]:
     """Start a conversation, to talk in at `/ws/chat/<id>`."""
     effect = Open(owner_id=context.caller.user_id, tour=arguments.tour)

@@ -17,6 +17,7 @@ from core.operations.definition import Caller, Door
 from web.paths import EXPORTS
 from web.refusals import refusal_response
 from web.settings import WebSettings
+from web.templating import drawn_for
 
 OPEN_PATHS = ("/healthz", "/login", "/static/login.css")
 WEBHOOKS = "/hooks/"  # each checks a secret of its own
@@ -57,15 +58,13 @@ class Doorkeeper:
         return key is not None and hmac.compare_digest(token.encode(), key.encode())
 
     async def caller(self, connection: HTTPConnection) -> Caller:
-        scheme, _, credentials = connection.headers.get("authorization", "").partition(" ")
-        scheme, credentials = scheme.lower(), credentials.strip()
+        scheme, credentials = _authorization(connection)
         # Excel can send a key in no other way. Browsers resend Basic credentials by themselves,
         # so they open nothing that makes a change.
         takes_basic = scheme == "basic" and connection.scope["path"].startswith(EXPORTS)
         if takes_basic and (caller := await self._key_holder(_password(credentials))):
             return caller
-        cookie = connection.cookies.get(cookie_name(connection), "")
-        if caller := await self._holder(credentials if scheme == "bearer" else cookie):
+        if caller := await self._holder(token_of(connection)):
             return caller
         raise Unauthenticated(hint="Open the sign-in link, or send `Authorization: Bearer KEY`.")
 
@@ -96,6 +95,17 @@ class Doorkeeper:
             return name in {"localhost", *named} or bool(ipaddress.ip_address(name))
         except ValueError:
             return False
+
+
+def _authorization(connection: HTTPConnection) -> tuple[str, str]:
+    scheme, _, credentials = connection.headers.get("authorization", "").partition(" ")
+    return scheme.lower(), credentials.strip()
+
+
+def token_of(connection: HTTPConnection) -> str:
+    scheme, credentials = _authorization(connection)
+    cookie = connection.cookies.get(cookie_name(connection), "")
+    return credentials if scheme == "bearer" else cookie
 
 
 def _password(basic_credentials: str) -> str:
@@ -132,6 +142,7 @@ class Guard:
                 self._doorkeeper.check_host_and_origin(connection)
             if scope["path"] not in OPEN_PATHS and not scope["path"].startswith(WEBHOOKS):
                 connection.state.caller = await self._doorkeeper.caller(connection)
+                drawn_for.set(connection.state.caller)
         except Refusal as refusal:
             app = refusal_response(connection, refusal)
         return await app(scope, receive, send_with_headers)

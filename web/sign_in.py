@@ -1,11 +1,16 @@
 """Signing in with a one-time link or the admin key, and signing out."""
 
+import asyncio
+
 from fastapi import APIRouter, Request, Response
-from starlette.responses import RedirectResponse
+from pydantic import ValidationError
+from starlette.responses import JSONResponse, RedirectResponse
 
 from core.accounts import credentials
-from core.errors import Refusal
-from web.guard import Doorkeeper, cookie_name
+from core.accounts.passwords import Attempt, open_session
+from core.errors import InvalidArguments, Refusal
+from web.api import limited_body
+from web.guard import Doorkeeper, cookie_name, token_of
 from web.templating import page
 
 router = APIRouter()
@@ -33,9 +38,25 @@ def sign_in(request: Request, token: str = "") -> Response:
         if credentials.identify(catalog, request.cookies.get(cookie_name(request), "")):
             return response
         raise SignInLinkSpent(hint="The server prints a new link each time it starts.")
+    return _with_cookie(request, response, credentials.new_session(catalog, user_id))
+
+
+@router.post("/login")
+async def sign_in_with_password(request: Request) -> Response:
+    """Gives a session that works as a bearer key."""
+    body = b"".join([chunk async for chunk in limited_body(request, 10**6)])
+    try:
+        attempt = Attempt.model_validate_json(body)
+    except ValidationError as error:
+        raise InvalidArguments.explaining(error) from None
+    token = await asyncio.to_thread(open_session, request.app.state.workspace.catalog, attempt)
+    return JSONResponse({"token": token})
+
+
+def _with_cookie(request: Request, response: Response, session: str) -> Response:
     response.set_cookie(
         cookie_name(request),
-        credentials.new_session(catalog, user_id),
+        session,
         max_age=int(credentials.SESSION_LIFETIME.total_seconds()),
         httponly=True,
         secure=request.url.scheme == "https",
@@ -46,9 +67,9 @@ def sign_in(request: Request, token: str = "") -> Response:
 
 @router.post("/logout")
 def sign_out(request: Request) -> Response:
-    credentials.end_session(
-        request.app.state.workspace.catalog, request.cookies.get(cookie_name(request), "")
-    )
+    credentials.end_session(request.app.state.workspace.catalog, token_of(request))
+    if "authorization" in request.headers:
+        return JSONResponse({})
     response = RedirectResponse("/login", 303)
     response.delete_cookie(cookie_name(request))
     return response

@@ -1,13 +1,26 @@
 """The Jinja2 environment of the pages. Everything put into a template is escaped."""
 
+from contextvars import ContextVar
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse
 
 from assistant.commands import COMMANDS
+from assistant.service import OPERATIONS
 from core.datasets.readers.options import ReadOptions
 from core.errors import counted
+from core.operations.definition import Caller
 from core.pipelines.definition import Definition, yaml_lines
 from web import cards, chart_layout, definition_diff, formatting, markup
+
+drawn_for: ContextVar[Caller | None] = ContextVar("drawn_for", default=None)
+
+
+def _may(operation_name: str) -> bool:
+    """For leaving out a control that would be refused. The operation itself does the refusing."""
+    caller = drawn_for.get()
+    return caller is not None and OPERATIONS[operation_name].admits(caller)
+
 
 templates = Environment(
     loader=PackageLoader("web"),
@@ -36,6 +49,8 @@ templates.filters.update(
 )
 templates.tests.update(numeric=formatting.is_numeric)
 templates.globals.update(
+    may=_may,
+    caller=drawn_for.get,
     duration=formatting.duration,
     diff_blocks=definition_diff.blocks,
     lay_out_chart=chart_layout.lay_out,

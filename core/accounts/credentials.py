@@ -8,7 +8,7 @@ from sqlalchemy import bindparam
 from sqlmodel import col, delete, or_, select
 
 from core.catalog.database import Catalog, Transaction
-from core.catalog.tables import Credential, CredentialKind, User, now
+from core.catalog.tables import Credential, CredentialKind, Role, User, now
 from core.errors import Refusal
 from core.operations.definition import Caller, Door
 
@@ -38,9 +38,9 @@ class Unauthenticated(Refusal):
 def admin(catalog: Catalog) -> Caller:
     """The first user, who is made on first use."""
     with catalog.write() as transaction:
-        user = transaction.exec(select(User).where(User.name == ADMIN)).first() or User(name=ADMIN)
-        transaction.add(user)
-    return Caller(user.id, user.name, Door.PERSON)
+        user = transaction.exec(select(User).where(User.name == ADMIN)).first()
+        transaction.add(user := user or User(name=ADMIN, role=Role.ADMIN))
+    return Caller(user.id, user.name, Door.PERSON, role=user.role)
 
 
 def issue(
@@ -102,7 +102,7 @@ def identify(catalog: Catalog, token: str) -> Caller | None:
     credential, user = found
     name = f"key {credential.name}" if credential.name else user.name
     through = "page" if credential.kind == CredentialKind.SESSION else "api"
-    return Caller(user.id, name, _DOORS[credential.kind], through)
+    return Caller(user.id, name, _DOORS[credential.kind], through, user.role)
 
 
 def new_token() -> str:

@@ -8,7 +8,7 @@ from sqlmodel import Session, col, select
 
 from core.accounts.credentials import issue
 from core.catalog.database import Transaction
-from core.catalog.tables import Credential, CredentialKind
+from core.catalog.tables import Credential, CredentialKind, Role
 from core.errors import NameTaken, Refusal
 from core.names import Nothing, Strict
 from core.operations.definition import Context, change, read
@@ -44,7 +44,7 @@ class CreateKey(Effect, frozen=True):
         return NewKey(key=issue(transaction, kind, self.user_id, name=name))
 
 
-@change(chat=False, agents=False)
+@change(chat=False, agents=False, role=Role.ADMIN)
 def create_key(context: Context, arguments: KeyRequest) -> Plan[CreateKey]:
     """Make a key for an agent. A `write` key deploys without a card: treat it as a deploy
     credential."""
@@ -64,7 +64,7 @@ class RevokeKey(Effect, frozen=True):
         return Done()
 
 
-@change(chat=False, agents=False)
+@change(chat=False, agents=False, role=Role.ADMIN)
 def revoke_key(context: Context, arguments: KeyName) -> Plan[RevokeKey]:
     """Revoke a key. It stops working at once."""
     preview = Preview(summary=f"Revoke the key `{arguments.name}`")
@@ -81,7 +81,7 @@ class KeyList(BaseModel):
     keys: list[Key]
 
 
-@read(chat=False, agents=False)
+@read(chat=False, agents=False, role=Role.ADMIN)
 def list_keys(context: Context, arguments: Nothing) -> KeyList:
     """The keys, without their secrets."""
     with context.workspace.catalog.read() as session:

@@ -8,7 +8,7 @@ from sqlmodel import col, func, select
 from core.alerts.delivery import AlertTarget
 from core.alerts.log import AlertKind, close_alert
 from core.catalog.database import Transaction
-from core.catalog.tables import Alert, now
+from core.catalog.tables import Alert, Role, now
 from core.datasets.lookup import require_dataset
 from core.events import Topic
 from core.names import Named, Nothing, Strict
@@ -67,7 +67,7 @@ def dismiss_alerts(context: Context, arguments: Subject) -> Plan[Dismiss]:
     return Plan[Dismiss](preview=preview, effect=Dismiss(about=arguments))
 
 
-@change(chat=False, agents=False)
+@change(chat=False, agents=False, role=Role.ADMIN)
 def set_alert_url(context: Context, arguments: AlertTarget) -> Plan[StoreSetting]:
     """Send alerts to a Slack or Teams webhook, or to any URL. Null turns that off."""
     return Plan[StoreSetting](

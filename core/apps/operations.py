@@ -12,7 +12,7 @@ from core.apps.inputs import bind_problem, input_columns
 from core.apps.lookup import definition_of, require_app
 from core.apps.publication import taken_names
 from core.apps.queue import require_idle
-from core.catalog.tables import App
+from core.catalog.tables import App, Role
 from core.datasets.lookup import find_dataset, layout_of, require_datasets
 from core.errors import InvalidArguments, Problem, counted, listed
 from core.names import Named
@@ -123,7 +123,7 @@ def _taken_warnings(taken: list[str]) -> list[Problem]:
     ]
 
 
-@change(chat=True, agents=False)
+@change(chat=True, agents=False, role=Role.VIEWER)
 def run_app(context: Context, arguments: Named) -> Plan[RunApp]:
     """Run an app, which replaces its output datasets."""
     with context.workspace.catalog.read() as session:

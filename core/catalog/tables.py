@@ -22,10 +22,26 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+class Role(StrEnum):
+    """Each may do all that the ones before it may."""
+
+    VIEWER = "viewer"
+    EDITOR = "editor"
+    ADMIN = "admin"
+
+    def includes(self, other: "Role") -> bool:
+        order = list(Role)
+        return order.index(self) >= order.index(other)
+
+
 class User(SQLModel, table=True):
     __table_args__ = IDS_NEVER_REUSED
     id: int = id_field()
     name: str = Field(unique=True)
+    role: Role = choice_field(
+        Role, default=Role.VIEWER, sa_column_kwargs={"server_default": Role.VIEWER.value}
+    )
+    password_hash: str | None = Field(default=None, repr=False)
 
 
 class CredentialKind(StrEnum):
@@ -96,6 +112,15 @@ class Dataset(SQLModel, table=True):
     loading: dict[str, Any] | None = json_field(default=None)  # how later files are read
     oldest_version: int = added_field(1)  # retention has removed the ones before it
     published_as_delta: bool = added_field(False)
+    # The ids of the restricted datasets it was built from. None where it is restricted by itself.
+    restricted_by: list[int] | None = json_field(default=None)
+
+
+class DatasetReader(SQLModel, table=True):
+    """A person whom an admin has named as a reader of a restricted dataset."""
+
+    user_id: int = Field(foreign_key="user.id", primary_key=True)
+    dataset_id: int = Field(foreign_key="dataset.id", primary_key=True)
 
 
 class DatasetVersion(SQLModel, table=True):

@@ -10,7 +10,7 @@ from pydantic import BaseModel, RootModel, ValidationError
 from sqlmodel import col, insert
 
 from core.catalog.database import Transaction, writes_forbidden
-from core.catalog.tables import AuditEntry, now
+from core.catalog.tables import AuditEntry, Role, now
 from core.errors import Forbidden, InvalidArguments, Refusal
 from core.events import Topic
 from core.operations.basis import check_basis
@@ -34,6 +34,7 @@ class Caller:
     name: str
     door: Door
     through: str = "api"  # for the audit log: api, page or mcp
+    role: Role = Role.VIEWER
 
 
 @dataclass(frozen=True)
@@ -60,23 +61,32 @@ class Operation:
     arguments: type[BaseModel]
     returns: Any
     doors: frozenset[Door]
+    role: Role  # the least that may call it
 
     @classmethod
-    def of(cls, function: Function, *doors: Door) -> Self:
+    def of(cls, function: Function, *doors: Door, role: Role = Role.EDITOR) -> Self:
         _, arguments, returns = get_type_hints(function).values()
         description = " ".join((function.__doc__ or "").split())
         opened = frozenset({Door.PERSON, *doors})
-        return cls(function, function.__name__, description, arguments, returns, opened)
+        return cls(function, function.__name__, description, arguments, returns, opened, role)
 
     @property
     def result(self) -> type[BaseModel]:
         result: type[BaseModel] = self.returns
         return result
 
+    def admits(self, caller: Caller) -> bool:
+        return caller.door in self.doors and caller.role.includes(self.role)
+
     def admit(self, caller: Caller) -> None:
         if caller.door not in self.doors:
             asker = "Chat" if caller.door == Door.CHAT else "This key"
             raise Forbidden(f"{asker} cannot use `{self.name}`.", hint="A signed-in person can.")
+        if not self.admits(caller):
+            raise Forbidden(
+                f"`{self.name}` needs the {self.role} role, and yours is {caller.role}.",
+                hint="An admin can change your role.",
+            )
 
     def parse(self, arguments: str | bytes | dict[str, Any]) -> BaseModel:
         try:
@@ -161,11 +171,11 @@ class Change(Operation):
             raise
 
 
-def read(*, chat: bool, agents: bool) -> Callable[[Function], Operation]:
+def read(*, chat: bool, agents: bool, role: Role = Role.VIEWER) -> Callable[[Function], Operation]:
     doors = [Door.CHAT] * chat + [Door.AGENT, Door.READ_ONLY_AGENT] * agents
-    return lambda function: Operation.of(function, *doors)
+    return lambda function: Operation.of(function, *doors, role=role)
 
 
-def change(*, chat: bool, agents: bool) -> Callable[[Function], Change]:
+def change(*, chat: bool, agents: bool, role: Role = Role.EDITOR) -> Callable[[Function], Change]:
     doors = [Door.CHAT] * chat + [Door.AGENT] * agents
-    return lambda function: Change.of(function, *doors)
+    return lambda function: Change.of(function, *doors, role=role)

@@ -4,7 +4,7 @@ from pydantic import BaseModel, Field
 from sqlmodel import Session, col, select
 
 from core.catalog.database import Transaction
-from core.catalog.tables import Dataset
+from core.catalog.tables import Dataset, Role
 from core.datasets.lookup import find_dataset, require_dataset
 from core.errors import Refusal, listed
 from core.names import Named
@@ -44,7 +44,7 @@ class Restrict(Effect, frozen=True):
         return Restricted(restricted_downstream=sorted(shown))
 
 
-@change(chat=False, agents=False)
+@change(chat=False, agents=False, role=Role.ADMIN)
 def set_dataset_restricted(context: Context, arguments: Restriction) -> Plan[Restrict]:
     """Keep the values of a dataset, and of everything built from it, from the model and from
     agents' keys. They still get its schema."""

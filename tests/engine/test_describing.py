@@ -1,13 +1,15 @@
+from dataclasses import replace
+
 import pytest
 
 from assistant.service import OPERATIONS
 from core.operations.basis import Stale
-from core.operations.definition import Caller, Context, Door
+from core.operations.definition import Context, Door
 from tests.harness import ORDERS, refused
 
 
 def in_chat(engine, name, /, **arguments):
-    context = Context(engine.workspace, Caller(1, "admin", Door.CHAT))
+    context = Context(engine.workspace, replace(engine.context.caller, door=Door.CHAT))
     return OPERATIONS[name].function(context, OPERATIONS[name].parse(arguments))
 
 

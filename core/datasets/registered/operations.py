@@ -6,7 +6,7 @@ from collections import defaultdict
 from pydantic import BaseModel, Field
 
 from core.catalog.database import Transaction
-from core.catalog.tables import Dataset, DatasetKind, now
+from core.catalog.tables import Dataset, DatasetKind, Role, now
 from core.datasets.lookup import find_dataset, layout_of, require_dataset
 from core.datasets.readers.options import ReadOptions
 from core.datasets.registered.files import Survey
@@ -72,7 +72,7 @@ class Registration(ReadOptions, frozen=True):
     replace: bool = Field(False, description="Give a registered dataset this path and options.")
 
 
-@change(chat=False, agents=False)
+@change(chat=False, agents=False, role=Role.ADMIN)
 def register_dataset(context: Context, arguments: Registration) -> Plan[Register]:
     """Make files under an allowed folder a dataset. They stay where they are, and every query or
     run sees them as they are then."""

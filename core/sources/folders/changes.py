@@ -7,6 +7,7 @@ from sqlmodel import select
 from sqlmodel.sql.expression import SelectOfScalar
 
 from core.catalog.database import Transaction
+from core.catalog.tables import Role
 from core.datasets.loading.modes import check_mode
 from core.datasets.loading.options import LoadOptions, Mode
 from core.datasets.lookup import find_dataset
@@ -58,7 +59,7 @@ class CreateProcessor(Effect, frozen=True):
         return Done()
 
 
-@change(chat=False, agents=False)
+@change(chat=False, agents=False, role=Role.ADMIN)
 def create_file_processor(context: Context, arguments: NewProcessor) -> Plan[CreateProcessor]:
     """Watch a folder, and load each file that is in it or arrives, as an upload would."""
     if arguments.mode == Mode.CREATE:
