@@ -1,144 +1,57 @@
-"""The `sluicegate` command. Each verb imports what it needs, so that the others start quickly."""
+"""The `sluicegate` command: its verbs, and the options that they share."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
+from cli import hosting
+from cli.client.commands import Verb, Verbs, remember
+from cli.client.session import Format, Session
+from cli.verbs import operations
+
 app = typer.Typer(
+    cls=Verbs,
     help="A data platform that you build by chatting. Nothing changes until you confirm.",
-    no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
 
-Data = Annotated[Path, typer.Option(envvar="SLUICEGATE_DATA", help="The workspace's folder.")]
-Host = Annotated[str, typer.Option(help="The address to listen on.")]
-Port = Annotated[int, typer.Option(min=0, max=65535, help="The port, or 0 for any free one.")]
 
-
-@app.command()
-def serve(
-    data: Data = Path("sluicegate-data"), host: Host = "127.0.0.1", port: Port = 8080
-) -> None:
-    """Start the server."""
-    _serve(data, host, port, demo=False)
-
-
-@app.command()
-def demo(
-    data: Annotated[Path, typer.Option(help="The demo's folder.")] = Path("sluicegate-demo"),
-    host: Host = "127.0.0.1",
-    port: Port = 8080,
-) -> None:
-    """Start the server with a sample shop and a guided tour. It needs no model."""
-    _serve(data, host, port, demo=True)
-
-
-@app.command()
-def mcp(
-    url: Annotated[
-        str, typer.Option(envvar="SLUICEGATE_URL", help="The running server's address.")
-    ] = "http://127.0.0.1:8080",
-) -> None:
-    """Serve MCP over stdio, as a client of a running server, with the key in SLUICEGATE_KEY."""
-    import asyncio
-    import os
-
-    # Not an option, since other users of the machine can read a command line.
-    if not (key := os.environ.get("SLUICEGATE_KEY", "").strip()):
-        _fail("Set SLUICEGATE_KEY to a key from `create_key`.")
-    from cli.mcp_relay import relay
-
-    try:
-        asyncio.run(relay(url, key))
-    except Exception as error:
-        while isinstance(error, ExceptionGroup):
-            error = error.exceptions[0]
-        _fail(f"Cannot use the Sluicegate server at {url}: {error}")
-
-
-@app.command("eval")
-def evaluate(
-    paths: Annotated[
-        list[Path] | None,
-        typer.Argument(exists=True, help="Transcripts, or folders of them. By default, ours."),
+@app.callback(invoke_without_command=True)
+def _start(
+    session: Session,
+    workspace: Annotated[
+        Path | None,
+        typer.Option(
+            "--workspace",
+            "-w",
+            file_okay=False,
+            callback=remember,
+            expose_value=False,
+            help="The folder of workspace files. By default, the current one.",
+        ),
     ] = None,
-    model: Annotated[
-        str | None, typer.Option(help="Ask this litellm model in place of the recorded replies.")
-    ] = None,
-    trials: Annotated[int, typer.Option(min=1, help="How often to run each case.")] = 1,
-    parallel: Annotated[int, typer.Option(min=1, max=32, help="How many trials run at once.")] = 1,
-    tag: Annotated[
-        list[str] | None, typer.Option(help="Only cases with this tag, or any of several.")
-    ] = None,
-    skip_tag: Annotated[list[str] | None, typer.Option(help="No case with this tag.")] = None,
-    json: Annotated[
-        Path | None, typer.Option(dir_okay=False, help="Write the report here too.")
-    ] = None,
-    html: Annotated[
-        Path | None, typer.Option(dir_okay=False, help="Write it here as a page.")
+    output: Annotated[
+        Format | None,
+        typer.Option(
+            "--output", "-o", callback=remember, expose_value=False, help="How to print results."
+        ),
     ] = None,
 ) -> None:
-    """Replay transcripts through the real loop, gate and engine, and score the end state."""
-    from evals.display import as_page, evaluate_and_print
-    from evals.transcript import find_cases
-
-    with _refusals_as_messages():
-        cases = find_cases(paths or [], tag or [], skip_tag or [])
-        for file in filter(None, (json, html)):
-            file.open("a").close()  # a wrong path must fail before the trials are paid for
-        report = evaluate_and_print(cases, model, trials, parallel)
-        if json:
-            json.write_text(report.model_dump_json(indent=2), encoding="utf-8")
-        if html:
-            html.write_text(as_page(report), encoding="utf-8")
-    raise typer.Exit(0 if report.passed else 1)
+    if session.invoked_subcommand is None:
+        typer.echo(session.get_help())
 
 
-def _serve(data: Path, host: str, port: int, demo: bool) -> None:
-    import gc
-    import signal
-    import sys
-
-    from core.settings import EngineSettings
-    from web.server import open_server
-    from web.settings import WebSettings
-
-    # uvicorn raises the signal again once it has stopped, and the workspace must still close.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with (
-        _refusals_as_messages(),
-        suppress(KeyboardInterrupt),
-        open_server(EngineSettings(data=data), WebSettings(), host, port, demo=demo) as server,
-    ):
-        typer.echo(f"Sluicegate keeps its data in {data.expanduser().resolve()}")
-        typer.echo(f"Open this link to sign in. It works once:\n\n    {server.sign_in_link}\n")
-        gc.freeze()  # what start-up loaded stays for good, so collections need not walk it
-        server.run()
+def _client_verbs(heading: str, *verbs: Callable[..., None]) -> None:
+    """A verb has its function's name, less the `_` that keeps one apart from a builtin."""
+    for verb in verbs:
+        app.command(verb.__name__.rstrip("_"), cls=Verb, rich_help_panel=heading)(verb)
 
 
-@contextmanager
-def _refusals_as_messages() -> Iterator[None]:
-    from pydantic import ValidationError
-
-    from core.errors import InvalidArguments, Refusal
-
-    try:
-        yield
-    except Refusal as refusal:
-        message = f"{refusal.code()}: {refusal.problem}"
-    except ValidationError as error:
-        message = f"A SLUICEGATE_ setting is not valid: {InvalidArguments.explaining(error)}"
-    except OSError as error:
-        message = str(error)
-    else:
-        return
-    _fail(message)
-
-
-def _fail(message: str) -> NoReturn:
-    typer.echo(message, err=True)
-    raise typer.Exit(1)
+app.command()(hosting.serve)
+app.command()(hosting.demo)
+app.command()(hosting.mcp)
+app.command("eval")(hosting.evaluate)
+_client_verbs("Anything else", operations.call)

@@ -1,0 +1,1 @@
+"""The client verbs: plain functions, which `cli/main.py` lists."""
