@@ -9,11 +9,12 @@ import typer
 from cli import hosting
 from cli.client.commands import Verb, Verbs, remember
 from cli.client.session import Format, Session
-from cli.verbs import operations
+from cli.verbs import operations, querying, resources, running, signing_in, uploading
 
 app = typer.Typer(
     cls=Verbs,
-    help="A data platform that you build by chatting. Nothing changes until you confirm.",
+    help="A data platform that you build by chatting. Nothing changes until you confirm.\n\n"
+    "With no command, it opens a shell.",
     add_completion=False,
     pretty_exceptions_enable=False,
 )
@@ -41,7 +42,9 @@ def _start(
     ] = None,
 ) -> None:
     if session.invoked_subcommand is None:
-        typer.echo(session.get_help())
+        from cli.shell import open_shell
+
+        raise typer.Exit(open_shell(session))
 
 
 def _client_verbs(heading: str, *verbs: Callable[..., None]) -> None:
@@ -54,4 +57,9 @@ app.command()(hosting.serve)
 app.command()(hosting.demo)
 app.command()(hosting.mcp)
 app.command("eval")(hosting.evaluate)
+_client_verbs(
+    "Signing in", signing_in.connect, signing_in.login, signing_in.logout, signing_in.whoami
+)
+_client_verbs("Things of any kind", resources.ls, resources.get, resources.delete)
+_client_verbs("Data", uploading.upload, querying.query, running.deploy, running.run)
 _client_verbs("Anything else", operations.call)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from cli.client.errors import Refused
-from cli.client.output import say
+from cli.client.output import one_line, say
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 
@@ -27,6 +27,13 @@ def ask(question: str) -> str:
     drop_typed_ahead()
     say(f"{question} ", err=True, nl=False, bold=True)
     return sys.stdin.readline().strip()
+
+
+def ask_unseen(question: str) -> str:
+    """It reads from the terminal itself, even if stdin is a pipe."""
+    import getpass
+
+    return getpass.getpass(f"{one_line(question)} ")
 
 
 def require_consent(what_happens: str, yes: bool) -> None:

@@ -3,17 +3,12 @@
 import json
 import os
 import re
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typer
 
 from cli.client.errors import Json
-
-if TYPE_CHECKING:
-    from rich.console import Console
+from cli.client.progress import Progress
 
 # What JSON leaves as it is: DEL, C1 controls, marks that reorder or break a line, lone surrogates.
 _BEYOND_JSON = r"\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
@@ -72,24 +67,5 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def console(*, err: bool = False) -> "Console":
-    """Rich takes as long to load as Typer, so it is loaded only to draw on a terminal."""
-    from rich.console import Console
-
-    return Console(stderr=err, markup=False, emoji=False, highlight=False)
-
-
-@contextmanager
-def waiting(what: str) -> Iterator[None]:
-    """A spinner and a clock on stderr, if that is a terminal."""
-    if not sys.stderr.isatty():
-        yield
-        return
-    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-
-    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
-    with Progress(
-        *columns, console=console(err=True), transient=True, redirect_stdout=False
-    ) as progress:
-        progress.add_task(one_line(what), total=None)
-        yield
+def waiting(what: str) -> Progress:
+    return Progress(one_line(what))

@@ -16,7 +16,7 @@ def folder() -> Path:
     return path.expanduser()
 
 
-def private_folder() -> Path:
+def _private_folder() -> Path:
     """It ignores itself, for those who keep their whole home in git."""
     path = folder()
     with suppress(FileExistsError):
@@ -49,6 +49,14 @@ def forget_token(url: str) -> None:
     _file("token", url).unlink(missing_ok=True)
 
 
+def history(name: str) -> list[str]:
+    return (_read(folder() / f"{name}-history") or "").splitlines()
+
+
+def save_history(name: str, lines: list[str]) -> None:
+    _write(folder() / f"{name}-history", "\n".join(lines))
+
+
 def _file(kind: str, key: str) -> Path:
     """A file for each fact, so that commands that run at once lose none of each other's."""
     return folder() / f"{kind}-{hashlib.sha256(os.fsencode(key)).hexdigest()[:32]}"
@@ -62,7 +70,7 @@ def _read(path: Path) -> str | None:
 
 
 def _write(path: Path, text: str) -> None:
-    descriptor, draft = tempfile.mkstemp(dir=private_folder())  # made with mode 0600
-    with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+    descriptor, draft = tempfile.mkstemp(dir=_private_folder())  # made with mode 0600
+    with os.fdopen(descriptor, "w", encoding="utf-8", errors="replace") as file:
         file.write(text)
     Path(draft).replace(path)

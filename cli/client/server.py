@@ -15,6 +15,8 @@ from urllib.parse import quote, urlsplit
 
 from cli.client.errors import Json, Refused
 
+Body = bytes | Iterable[bytes] | None
+
 CONNECT_SECONDS = 10
 _SIGN_IN = "Run `sluicegate login NAME`, or set SLUICEGATE_KEY."
 
@@ -51,18 +53,35 @@ class Server:
         self,
         method: str,
         path: str,
-        body: bytes | Iterable[bytes] | None = None,
-        headers: Mapping[str, str] | None = None,
+        body: Body = None,
+        headers: Mapping[str, str] | None = None
     ) -> Json:
         """Waits for as long as the work takes. Hanging up, as Ctrl-C does, cancels a query."""
-        headers = {"Accept": "application/json", **self.authorization(), **(headers or {})}
+        response, answer = self._exchange(method, path, body, headers or {})
+        if response.status == 200:
+            with suppress(ValueError):
+                if isinstance(result := json.loads(answer), dict):
+                    return result
+        raise self.refusal(response.status, answer)
+
+    def redeem(self, link_token: str) -> str:
+        """Spends a sign-in link. The session that a browser would get also works as a key."""
+        response, answer = self._exchange("GET", f"/login?token={quote(link_token)}", None, {})
+        if cookie := re.match(r"sluicegate_\w+=([^;]+)", response.getheader("set-cookie", "")):
+            return cookie[1]
+        raise self.refusal(response.status, answer)
+
+    def _exchange(
+        self, method: str, path: str, body: Body, headers: Mapping[str, str]
+    ) -> tuple[HTTPResponse, bytes]:
+        headers = {"Accept": "application/json", **self.authorization(), **headers}
         with closing(self.connect()) as connection:
             try:
                 # A server that refuses a long body stops reading it, and its answer says why.
                 with suppress(BrokenPipeError, ConnectionResetError):
                     connection.request(method, urlsplit(self.url).path + path, body, headers)
                 response = connection.getresponse()
-                return self._result(response, response.read())
+                return response, response.read()
             except (OSError, HTTPException) as error:
                 raise self.lost() from error
 
@@ -105,10 +124,3 @@ class Server:
             f"{self.url} did not answer as Sluicegate does, but with {what}.",
             "Give the server's own address to `sluicegate connect`.",
         )
-
-    def _result(self, response: HTTPResponse, body: bytes) -> Json:
-        if response.status == 200:
-            with suppress(ValueError):
-                if isinstance(result := json.loads(body), dict):
-                    return result
-        raise self.refusal(response.status, body)

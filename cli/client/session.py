@@ -10,6 +10,7 @@ import typer
 
 from cli.client import output, saved
 from cli.client.errors import Json
+from cli.client.script import Script
 from cli.client.server import Server, normal_address
 from cli.client.tables import print_csv, print_table
 
@@ -33,8 +34,16 @@ class Session(typer.Context):
         chosen: Format = self.meta.get("output", "table")
         return chosen
 
+    @property
+    def script(self) -> Script | None:
+        """The lines that the shell is reading from a pipe, if this verb is one of them."""
+        return self.find_object(Script)
+
     @cached_property
     def server(self) -> Server:
+        return self.fresh_server()
+
+    def fresh_server(self) -> Server:
         address = from_environment("SLUICEGATE_URL") or saved.address_for(self.workspace)
         url = normal_address(address or DEFAULT_ADDRESS)
         return Server(url, from_environment("SLUICEGATE_KEY") or saved.token_for(url))

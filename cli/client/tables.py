@@ -4,11 +4,11 @@ import json
 import re
 import shutil
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import typer
 
-from cli.client.output import console, harmless, one_line, say
+from cli.client.output import harmless, one_line, say
 
 Rows = Sequence[Sequence[object]]
 
@@ -57,22 +57,19 @@ def print_fields(fields: Sequence[tuple[str, object]], indent: str = "") -> None
         say(f"{indent}{_padded(name, width, False)}{_GAP}{one_line(as_text(value))}".rstrip())
 
 
-def print_csv(header: Sequence[str], rows: Rows, unguarded: Collection[int] = ()) -> None:
+def print_csv(header: Sequence[str], rows: Rows, exact: bool = False) -> None:
     """NULL is an empty field, and empty text is `""`.
 
-    Text that a spreadsheet would run gets a `'` in front, except in the `unguarded` columns.
+    Text that a spreadsheet would run gets a `'` in front, unless `exact`.
     """
-    lines = (
-        ",".join(_field(value, at not in unguarded) for at, value in enumerate(row))
-        for row in (header, *rows)
-    )
+    lines = (",".join(_field(value, exact) for value in row) for row in (header, *rows))
     text = "".join(f"{line}\n" for line in lines)
     typer.echo((harmless(text) if sys.stdout.isatty() else text).encode(), nl=False)
 
 
-def _field(value: object, guarded: bool) -> str:
+def _field(value: object, exact: bool) -> str:
     text = as_text(value)
-    if guarded and text.startswith(_FORMULA_START) and not _NUMBER.fullmatch(text):
+    if not exact and text.startswith(_FORMULA_START) and not _NUMBER.fullmatch(text):
         text = f"'{text}"
     needs_quotes = value == "" or re.search('[",\r\n]', text)
     return '"' + text.replace('"', '""') + '"' if needs_quotes else text
@@ -107,6 +104,7 @@ def _narrowed(widths: Sequence[int], least: Sequence[int], room: int) -> list[in
 def _print_folded(
     names: Sequence[str], cells: list[list[str]], widths: Sequence[int], numeric: Sequence[bool]
 ) -> None:
+    from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
@@ -117,4 +115,4 @@ def _print_folded(
         )
     for row in cells:
         table.add_row(*map(Text, row))
-    console().print(table)
+    Console().print(table)
