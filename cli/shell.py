@@ -29,7 +29,9 @@ def open_shell(session: Session) -> int:
     shell = _Shell(session)
     if not sys.stdin.isatty():
         script = Script([*shell.words, "sluicegate"])
-        return next(filter(None, (shell.run(line, script) for line in _until_exit(iter(script)))), 0)
+        return next(
+            filter(None, (shell.run(line, script) for line in _until_exit(iter(script)))), 0
+        )
     say("Type a command without `sluicegate`. `help` lists them, Tab completes, Ctrl-D leaves.")
     with editing("shell", Completions(shell.verbs, shell.words, session.fresh_server)):
         for line in _until_exit(_typed_lines(session)):
@@ -55,7 +57,9 @@ class _Shell:
             return _USAGE
         if words[0] == "help":
             words = [*words[1:2], "--help"]
-        elif words[0] not in self.verbs and (words[0] in self._group.commands or words[0][:1] == "-"):
+        elif words[0] not in self.verbs and (
+            words[0] in self._group.commands or words[0][:1] == "-"
+        ):
             note(f"`{words[0]}` cannot start a line here. `help` lists the commands.")
             return _USAGE
         try:

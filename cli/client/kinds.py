@@ -57,12 +57,12 @@ def kind_named(word: str, among: Sequence[Kind] = KINDS) -> Kind:
 
 
 def everything(server: Server, among: Sequence[Kind] = RESOURCES) -> Iterator[tuple[Kind, Json]]:
-    """What the caller may list."""
+    """What the caller may list, of the kinds that this release of the server has."""
     for kind in among:
         try:
             yield from ((kind, each) for each in kind.listed(server))
         except Refused as refusal:
-            if refusal.code != "FORBIDDEN":
+            if refusal.code not in ("FORBIDDEN", "UNKNOWN_OPERATION"):
                 raise
 
 

@@ -23,7 +23,7 @@ def editing(history_name: str | None, complete: Completer) -> Iterator[None]:
 
     def history() -> list[str]:
         count = readline.get_current_history_length()
-        return [readline.get_history_item(number) for number in range(1, count + 1)]
+        return [readline.get_history_item(number) or "" for number in range(1, count + 1)]
 
     def replace_history(lines: list[str]) -> None:
         readline.clear_history()
@@ -52,6 +52,8 @@ def editing(history_name: str | None, complete: Completer) -> Iterator[None]:
         typed = [line for line in history()[len(earlier) :] if not _MAY_HOLD_A_SECRET.search(line)]
         if history_name:
             with suppress(OSError):
-                saved.save_history(history_name, [*saved.history(history_name), *typed][-_LINES_KEPT:])
+                saved.save_history(
+                    history_name, [*saved.history(history_name), *typed][-_LINES_KEPT:]
+                )
         replace_history(outer_history)
         readline.set_completer(outer_completer)

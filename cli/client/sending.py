@@ -34,7 +34,9 @@ def send_file(server: Server, file: BinaryIO, name: str, fields: Mapping[str, st
             yield piece
             progress.advance(len(piece))
         if size not in (None, sent):
-            raise Refused("FILE_UNUSABLE", f"`{name}` changed while it was sent. Nothing was loaded.")
+            raise Refused(
+                "FILE_UNUSABLE", f"`{name}` changed while it was sent. Nothing was loaded."
+            )
         yield closing
         progress.now_waiting(f"Loading {one_line(name)}")
 

@@ -50,11 +50,7 @@ class Server:
         return self.request("POST", path, body, {"Content-Type": "application/json"})
 
     def request(
-        self,
-        method: str,
-        path: str,
-        body: Body = None,
-        headers: Mapping[str, str] | None = None
+        self, method: str, path: str, body: Body = None, headers: Mapping[str, str] | None = None
     ) -> Json:
         """Waits for as long as the work takes. Hanging up, as Ctrl-C does, cancels a query."""
         response, answer = self._exchange(method, path, body, headers or {})

@@ -29,7 +29,8 @@ def query(
         typer.Option(min=1, max=MOST_ROWS, help="By default all 10,000, or 100 on a terminal."),
     ] = None,
     exact: Annotated[
-        bool, typer.Option("--exact", help="In CSV, put no ' before text that looks like a formula.")
+        bool,
+        typer.Option("--exact", help="In CSV, put no ' before text that looks like a formula."),
     ] = False,
 ) -> None:
     """Run one SELECT, and print its rows as a table, JSON or CSV."""
@@ -55,6 +56,6 @@ def _statement(sql: str | None, file: Path | None) -> str:
     if (sql and file) or (not sql and not file and sys.stdin.isatty()):
         raise typer.BadParameter("Give the SQL in one way: in quotes, with --file, or on stdin.")
     try:
-        return file.read_text("utf-8-sig") if file else sys.stdin.read()
+        return (file.read_bytes() if file else sys.stdin.buffer.read()).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise typer.BadParameter("The SQL is not UTF-8 text.") from error

@@ -76,7 +76,9 @@ def run_context(words: Sequence[str]) -> Json | None:
 
 def report_runs(session: Session, result: Json, run_ids: Sequence[int], wait: bool) -> None:
     """Reports `result` with the `runs` that it started, and raises the first one's failure."""
-    runs = [_awaited(session, each) if wait else session.call("get_run", id=each) for each in run_ids]
+    runs = [
+        _awaited(session, each) if wait else session.call("get_run", id=each) for each in run_ids
+    ]
 
     def print_outcomes() -> None:
         for each in runs:
