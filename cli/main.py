@@ -9,7 +9,7 @@ import typer
 from cli import hosting
 from cli.client.commands import Verb, Verbs, remember
 from cli.client.session import Format, Session
-from cli.verbs import operations, querying, resources, running, signing_in, uploading
+from cli.verbs import chatting, operations, querying, resources, running, signing_in, uploading
 
 app = typer.Typer(
     cls=Verbs,
@@ -62,4 +62,4 @@ _client_verbs(
 )
 _client_verbs("Things of any kind", resources.ls, resources.get, resources.delete)
 _client_verbs("Data", uploading.upload, querying.query, running.deploy, running.run)
-_client_verbs("Anything else", operations.call)
+_client_verbs("Anything else", chatting.chat, operations.call)

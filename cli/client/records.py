@@ -56,3 +56,14 @@ def print_warnings(warnings: Sequence[Json]) -> None:
 
 def in_words(problem: Json) -> str:
     return " ".join(filter(None, (problem["message"], problem.get("hint"))))
+
+
+def run_outcome(run: Json) -> str:
+    subject = f"Run {run['id']} of `{run['pipeline'] or run['app']}`"
+    if run["state"] in ("Completed", "Succeeded"):
+        return f"{subject} wrote {counted(run['rows_written'] or 0, 'row')}."
+    return f"{subject}: {run['state']}.{' It wrote nothing.' if is_at_rest(run) else ''}"
+
+
+def is_at_rest(run: Json) -> bool:
+    return bool(run["finished_at"]) or run["state"] == "Paused"

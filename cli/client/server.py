@@ -71,7 +71,7 @@ class Server:
         self, method: str, path: str, body: Body, headers: Mapping[str, str]
     ) -> tuple[HTTPResponse, bytes]:
         headers = {"Accept": "application/json", **self.authorization(), **headers}
-        with closing(self.connect()) as connection:
+        with closing(self._connect()) as connection:
             try:
                 # A server that refuses a long body stops reading it, and its answer says why.
                 with suppress(BrokenPipeError, ConnectionResetError):
@@ -79,20 +79,16 @@ class Server:
                 response = connection.getresponse()
                 return response, response.read()
             except (OSError, HTTPException) as error:
-                raise self.lost() from error
+                raise self._lost() from error
 
-    def connect(self) -> HTTPConnection:
+    def _connect(self) -> HTTPConnection:
         url = urlsplit(self.url)
         kind = HTTPSConnection if url.scheme == "https" else HTTPConnection
         connection = kind(url.netloc, timeout=CONNECT_SECONDS, blocksize=2**20)
         try:
             connection.connect()
         except OSError as error:
-            raise Refused(
-                "SERVER_UNREACHABLE",
-                f"Cannot reach a server at {self.url}: {error.strerror or error}.",
-                "Start one with `sluicegate serve`, or name another with `sluicegate connect URL`.",
-            ) from error
+            raise self.unreachable(error) from error
         connection.sock.settimeout(None)
         return connection
 
@@ -101,7 +97,14 @@ class Server:
             raise Refused("UNAUTHENTICATED", "The key has characters that no key has.", _SIGN_IN)
         return {"Authorization": f"Bearer {self.key}"} if self.key else {}
 
-    def lost(self) -> Refused:
+    def unreachable(self, error: Exception) -> Refused:
+        return Refused(
+            "SERVER_UNREACHABLE",
+            f"Cannot reach a server at {self.url}: {getattr(error, 'strerror', None) or error}.",
+            "Start one with `sluicegate serve`, or name another with `sluicegate connect URL`.",
+        )
+
+    def _lost(self) -> Refused:
         return Refused(
             "SERVER_UNREACHABLE",
             f"The connection to {self.url} broke before the server had answered.",

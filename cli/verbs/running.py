@@ -9,7 +9,7 @@ import typer
 from cli.client.errors import Json, Refused
 from cli.client.kinds import APP, PIPELINE, resolve
 from cli.client.output import counted, note, say, waiting
-from cli.client.records import print_warnings
+from cli.client.records import is_at_rest, print_warnings, run_outcome
 from cli.client.session import Session
 
 Wait = Annotated[bool, typer.Option(help="Wait for the outcome.")]
@@ -82,23 +82,12 @@ def report_runs(session: Session, result: Json, run_ids: Sequence[int], wait: bo
 
     def print_outcomes() -> None:
         for each in runs:
-            say(outcome(each))
+            say(run_outcome(each))
 
     session.report(result | {"runs": runs}, print_outcomes)
     for each in runs:
         if each["error"] and wait:
             raise Refused(**each["error"])
-
-
-def outcome(run: Json) -> str:
-    subject = f"Run {run['id']} of `{run['pipeline'] or run['app']}`"
-    if run["state"] in ("Completed", "Succeeded"):
-        return f"{subject} wrote {counted(run['rows_written'] or 0, 'row')}."
-    return f"{subject}: {run['state']}.{' It wrote nothing.' if is_at_rest(run) else ''}"
-
-
-def is_at_rest(run: Json) -> bool:
-    return bool(run["finished_at"]) or run["state"] == "Paused"
 
 
 def _awaited(session: Session, run_id: int) -> Json:

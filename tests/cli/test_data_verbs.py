@@ -76,10 +76,10 @@ def test_cells_and_names_stay_text(cli):
 
 
 def test_deploy_and_run_wait_for_the_outcome(cli, server):
-    server.upload("orders", ORDERS)
+    server.upload("orders", ORDERS, partition_by="dt")
     sql = "SELECT id, if(id = 4, error('four'), 1) AS n FROM orders WHERE dt = '{{ run.dt }}'"
     server.save(pipeline("day", sql))
-    assert cli.refusal("deploy day")["code"] == "UNSATISFIED_RUN_CONTEXT"
+    assert cli.refusal("run day")["code"] == "NOT_DEPLOYED"
     assert "wrote 2 rows" in cli("deploy day dt=2026-10-01")
     [run] = cli.json("run day dt=2026-10-02")["runs"]
     assert (run["state"], server.rows("SELECT id FROM day")) == ("Completed", [[3]])

@@ -1,0 +1,1 @@
+"""The conversation, and its cards, in a terminal."""

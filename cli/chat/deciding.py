@@ -1,0 +1,72 @@
+"""Deciding a card. Only a control key does, so no word, typed ahead or piped in, can."""
+
+import os
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+import typer
+import yaml
+
+from cli.chat.conversation import Conversation
+from cli.client.asking import ask, drop_typed_ahead
+from cli.client.errors import Json
+from cli.client.output import note, one_line, say
+from cli.client.yaml_text import as_yaml
+
+CONFIRM, DECLINE, EDIT = "\x19", "\x0e", "\x05"
+_LATER = ("\r", "\n", "\x1b")
+KEYS = "Ctrl-Y Confirm   Ctrl-N Decline   Ctrl-E Edit   Enter Not now"
+
+
+def decide(conversation: Conversation, card: Json) -> None:
+    proposal_id = card["proposal_id"]
+    say(f"{one_line(card['preview']['summary'])}?", err=True, bold=True)
+    say(KEYS, err=True, fg="cyan")
+    try:
+        key = _pressed_key()
+        reason = ask("Why? (Enter gives no reason)") if key == DECLINE else None
+        arguments = _revised(card) if key == EDIT else None
+    except (KeyboardInterrupt, EOFError):
+        key, arguments = None, None
+    if key == CONFIRM:
+        conversation.act_on(proposal_id, "confirm")
+    elif key == DECLINE:
+        conversation.act_on(proposal_id, "decline", reason=reason or None)
+    elif arguments:
+        conversation.act_on(proposal_id, "revise", arguments=arguments)
+    if card["state"] == "pending":
+        note("The card waits, and nothing has changed. /cards brings it back.")
+
+
+def _pressed_key() -> str:
+    """Keys that arrive together are read as one piece, so a paste is none of these."""
+    drop_typed_ahead()
+    while (key := typer.getchar()) not in (CONFIRM, DECLINE, EDIT, *_LATER):
+        pass
+    return key
+
+
+def _revised(card: Json) -> Json | None:
+    if alternatives := card["preview"].get("alternatives"):
+        numbered = {str(number): each for number, each in enumerate(alternatives, 1)}
+        for number, each in numbered.items():
+            say(f"{number}  {one_line(each['label'])}", err=True)
+        if chosen := numbered.get(ask("Instead, which? (Enter opens the editor)")):
+            return dict(chosen["arguments"])
+    try:
+        edited = yaml.safe_load(_in_editor(as_yaml(card["arguments"])))
+    except (OSError, ValueError, subprocess.CalledProcessError, yaml.YAMLError) as error:
+        note(f"The edit was not used: {error}")
+        return None
+    return edited if isinstance(edited, dict) and edited != card["arguments"] else None
+
+
+def _in_editor(text: str) -> str:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "card.yml")
+        path.write_text(f"{text}\n", "utf-8")
+        subprocess.run([*shlex.split(editor), path], check=True)
+        return path.read_text("utf-8")
