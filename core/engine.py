@@ -80,6 +80,9 @@ def open_workspace(settings: EngineSettings) -> Iterator[Workspace]:
             )
             return stack.enter_context(closing(opened))
 
+        binding = Pool(
+            size=2, memory_bytes=10**8, seconds=5, folders=[], spill=scratch, errors_as_json=True
+        )
         events = Events()
         catalog = stack.enter_context(closing(Catalog(root / "catalog.db", events)))
         snapshots = Snapshots(catalog)
@@ -96,6 +99,7 @@ def open_workspace(settings: EngineSettings) -> Iterator[Workspace]:
             registered=RegisteredFiles(settings, heavy, FileReader(settings, scratch, outside)),
             interactive=pool(_INTERACTIVE_SLOTS, _INTERACTIVE_SHARE, settings.query_seconds),
             heavy=heavy,
+            binding=stack.enter_context(closing(binding)),
             opened_at=opened_at,
         )
 

@@ -25,6 +25,7 @@ class Workspace:
     registered: RegisteredFiles
     interactive: Pool  # queries and previews, which heavy work never crowds out
     heavy: Pool  # runs, dry runs and uploads
+    binding: Pool  # checks of SQL as it is typed: it reaches no file, and its errors are JSON
     opened_at: float  # an unlisted file that is older was left by an earlier server
 
     def table(self, dataset: Dataset) -> Table:

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
@@ -11,9 +11,10 @@ from pydantic import ValidationError
 from starlette.types import Receive, Scope, Send
 
 from core.errors import InvalidArguments, Refusal
-from core.exports.download import Export, Format, Options, find_export
+from core.exports.download import Format, Options, find_export
 from core.sql.errors import Cancelled
 from core.sql.sandbox import in_thread
+from core.workspace import Workspace
 from web.api import context_of
 from web.hang_up import unless_hung_up
 from web.paths import EXPORTS
@@ -66,22 +67,26 @@ async def export(request: Request, file: str) -> Response:
         raise InvalidArguments.explaining(error) from error
     found = await in_thread(find_export, context_of(request), options)
     stem = options.name if options.version is None else f"{options.name}_v{options.version}"
-    headers = {
-        "content-type": MEDIA_TYPES[options.format],
-        "content-disposition": f'attachment; filename="{stem}.{options.format}"',
-    }
+    headers = file_headers(stem, options.format)
     if fingerprint := found.fingerprint:
         headers["etag"] = f'W/"{fingerprint}"'
         if f'"{fingerprint}"' in request.headers.get("if-none-match", ""):
             return Response(status_code=304, headers={"etag": headers["etag"]})
-    return _Download(found, headers)
+    return Download(found.write, headers)
 
 
-class _Download(Response):
-    def __init__(self, found: Export, headers: dict[str, str]) -> None:
+def file_headers(stem: str, kind: Format) -> dict[str, str]:
+    disposition = f'attachment; filename="{stem}.{kind}"'
+    return {"content-type": MEDIA_TYPES[kind], "content-disposition": disposition}
+
+
+class Download(Response):
+    def __init__(
+        self, write: Callable[[Workspace], tuple[bytes, BinaryIO]], headers: dict[str, str]
+    ) -> None:
         super().__init__(headers=headers)
         del self.headers["content-length"]  # not known until the file is written
-        self._export = found
+        self._write_file = write
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
@@ -97,7 +102,7 @@ class _Download(Response):
 
     async def _write(self, request: Request, exports: Exports) -> tuple[bytes, BinaryIO]:
         async with exports.writing:
-            return await in_thread(self._export.write, request.app.state.workspace)
+            return await in_thread(self._write_file, request.app.state.workspace)
 
     async def _send(self, send: Send, chunk: bytes, rest: BinaryIO) -> None:
         self.headers["content-length"] = str(len(chunk) + os.fstat(rest.fileno()).st_size)

@@ -11,7 +11,7 @@ from web.api import context_of
 from web.templating import page
 
 
-async def read(request: Request, operation_name: str, **arguments: object) -> Json:
+async def read(request: Request, operation_name: str, /, **arguments: object) -> Json:
     """The result as the API gives it, so that pages and chat frames can share templates."""
     operation = OPERATIONS[operation_name]
     result = await operation.perform(context_of(request), operation.parse(arguments))
@@ -21,7 +21,7 @@ async def read(request: Request, operation_name: str, **arguments: object) -> Js
     return found
 
 
-async def attempt(request: Request, operation_name: str, **arguments: object) -> Json:
+async def attempt(request: Request, operation_name: str, /, **arguments: object) -> Json:
     """`found` or `problem`, for a part whose refusal must not take the page with it."""
     try:
         return {"found": await read(request, operation_name, **arguments), "problem": None}

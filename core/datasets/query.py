@@ -1,5 +1,7 @@
 """Querying datasets."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 from pydantic import Field
@@ -14,6 +16,7 @@ from core.errors import InvalidArguments, listed
 from core.names import Name, Strict
 from core.operations.definition import Context, read
 from core.sql.results import Rows, fetch
+from core.sql.sandbox import Connection, Pool
 from core.sql.statement import parse_query
 
 RowLimit = Annotated[int, Field(ge=1, le=10_000)]
@@ -32,6 +35,13 @@ class Sql(Strict):
 def query(context: Context, arguments: Sql) -> Rows:
     """Run one DuckDB SELECT over the datasets, which are tables by their names. It stores
     nothing."""
+    with readied(context, arguments, context.workspace.interactive) as (connection, select):
+        return fetch(connection, select, arguments.limit)
+
+
+@contextmanager
+def readied(context: Context, arguments: Sql, pool: Pool) -> Iterator[tuple[Connection, str]]:
+    """A connection that has the query's datasets, and the checked SQL to run on it."""
     workspace = context.workspace
     parsed = parse_query(arguments.sql)
     with workspace.catalog.read() as session:
@@ -43,7 +53,7 @@ def query(context: Context, arguments: Sql) -> Rows:
             for name, number in arguments.versions.items()
         }
     tables = {name: earlier.get(name) or workspace.table(each) for name, each in datasets.items()}
-    with workspace.interactive.connection() as connection:
+    with pool.connection() as connection:
         define_macros(connection, parsed.functions)
         define_views(connection, workspace.store, narrowed(tables, [parsed]))
-        return fetch(connection, parsed.text, arguments.limit)
+        yield connection, parsed.text

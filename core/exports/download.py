@@ -2,7 +2,9 @@
 is a refusal and never half a file, and a slow reader holds no DuckDB slot."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import BinaryIO, Literal
 
 from pydantic import Field
@@ -17,6 +19,8 @@ from core.exports.csv_file import csv_header, write_csv_rows
 from core.exports.excel_file import write_excel
 from core.names import Named
 from core.operations.definition import Context, Door
+from core.sql.columns import Column
+from core.sql.sandbox import Connection
 from core.workspace import Workspace
 
 Format = Literal["csv", "parquet", "xlsx"]
@@ -47,18 +51,24 @@ class Export:
 
     def write(self, workspace: Workspace) -> tuple[bytes, BinaryIO]:
         """The first bytes, and a nameless file of the rest, whose disk is freed when it closes."""
-        options, columns, start = self.options, self.table.columns, b""
         select = workspace.store.scan(self.table)
         with workspace.store.draft() as path, workspace.heavy.connection() as connection:
-            match options.format:
-                case "csv":
-                    start = csv_header(columns, options.exact)
-                    write_csv_rows(connection, select, columns, options.exact, path)
-                case "xlsx":
-                    write_excel(connection, select, columns, self.dataset.name, path)
-                case "parquet":
-                    copy_in_order(connection, select, path, "FORMAT parquet")
-            return start, path.open("rb")
+            return write_file(connection, select, self.table.columns, self.options, path)
+
+
+def write_file(
+    connection: Connection, select: str, columns: Sequence[Column], options: Options, path: Path
+) -> tuple[bytes, BinaryIO]:
+    start = b""
+    match options.format:
+        case "csv":
+            start = csv_header(columns, options.exact)
+            write_csv_rows(connection, select, columns, options.exact, path)
+        case "xlsx":
+            write_excel(connection, select, columns, options.name, path)
+        case "parquet":
+            copy_in_order(connection, select, path, "FORMAT parquet")
+    return start, path.open("rb")
 
 
 def find_export(context: Context, options: Options) -> Export:

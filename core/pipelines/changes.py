@@ -6,6 +6,7 @@ from core.alerts.log import AlertKind, close_alert
 from core.catalog.database import Transaction
 from core.catalog.tables import Pipeline, PipelineVersion, RunState, now
 from core.errors import NameTaken
+from core.operations.basis import Stale
 from core.operations.plan import Done, Effect, Touched
 from core.pipelines.activation import disconnect, revise
 from core.pipelines.cursors import forget_cursors
@@ -24,6 +25,15 @@ def require_free_name(existing: Pipeline | None) -> None:
         raise NameTaken(
             f"There is already a pipeline `{existing.name}`.",
             hint="Update that one, or choose another name.",
+        )
+
+
+def require_working_version(pipeline: Pipeline, expected: int | None) -> None:
+    if expected not in (None, pipeline.working_version):
+        raise Stale(
+            f"`{pipeline.name}` is at Working version {pipeline.working_version}, not "
+            f"{expected}: {pipeline.last_change}.",
+            hint="Get the pipeline again, and make your change on top of it.",
         )
 
 

@@ -10,7 +10,7 @@ from core.names import Named, Strict
 from core.operations.basis import Reliance
 from core.operations.definition import Context, change
 from core.operations.plan import Plan, Preview
-from core.pipelines.changes import Save
+from core.pipelines.changes import Save, require_working_version
 from core.pipelines.definition import Definition, RunContext
 from core.pipelines.deploy_card import card_of, outdated_after, whole_card
 from core.pipelines.deploy_effects import Deploy, DeployTogether
@@ -40,12 +40,17 @@ class DeployRequest(FirstValues, Named):
     pass
 
 
+class DeployWorking(DeployRequest):
+    expected_version: int | None = None
+
+
 @change(chat=True, agents=True)
-def deploy_pipeline(context: Context, arguments: DeployRequest) -> Plan[Deploy]:
+def deploy_pipeline(context: Context, arguments: DeployWorking) -> Plan[Deploy]:
     """Dry-run a pipeline's saved Working version, make it the Deployed version, and start a
     first run, which writes the destination."""
     with context.workspace.catalog.read() as session:
         pipeline = require_pipeline(session, arguments.name)
+        require_working_version(pipeline, arguments.expected_version)
         draft = Draft(
             working_definition(session, pipeline),
             (arguments.initial_run_context or RunContext()).run,

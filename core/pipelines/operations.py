@@ -7,13 +7,23 @@ from pydantic import Field
 from core.datasets.lookup import find_dataset, require_dataset
 from core.datasets.query import DEFAULT_ROWS, RowLimit
 from core.names import Name, Named, Strict
-from core.operations.basis import Reliance, Stale, on_pipeline, on_schema
+from core.operations.basis import Reliance, on_pipeline, on_schema
 from core.operations.definition import Context, change, read
 from core.operations.plan import SAMPLE_ROWS, Plan, Preview
-from core.pipelines.changes import Delete, Save, SetEnabled, require_free_name
+from core.pipelines.changes import (
+    Delete,
+    Save,
+    SetEnabled,
+    require_free_name,
+    require_working_version,
+)
 from core.pipelines.definition import Definition, RunContext, load_definition
 from core.pipelines.graph import downstream_names, is_planned
-from core.pipelines.lookup import find_pipeline, require_pipeline, working_definition
+from core.pipelines.lookup import (
+    find_pipeline,
+    require_pipeline,
+    working_definition,
+)
 from core.pipelines.preview import PreviewedRows, example_values, preview
 from core.pipelines.program import compile_without_values
 from core.sql.errors import TimeLimitExceeded
@@ -38,12 +48,7 @@ def update_pipeline(context: Context, arguments: Update) -> Plan[Save]:
     with context.workspace.catalog.read() as session:
         pipeline = require_pipeline(session, arguments.name)
         previous = working_definition(session, pipeline)
-    if arguments.expected_version not in (None, pipeline.working_version):
-        raise Stale(
-            f"`{pipeline.name}` is at Working version {pipeline.working_version}, not "
-            f"{arguments.expected_version}: {pipeline.last_change}.",
-            hint="Get the pipeline again, and make your change on top of it.",
-        )
+    require_working_version(pipeline, arguments.expected_version)
     return _plan_save(context, load_definition(arguments.stored()), previous, on_pipeline(pipeline))
 
 

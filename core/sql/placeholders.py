@@ -72,6 +72,11 @@ def fill(sql: str, values: Values) -> str:
     return "".join(filled)
 
 
+def overwritten(sql: str, stand_in: str) -> str:
+    """With this in the place of each placeholder, padded so that nothing else moves."""
+    return _PLACEHOLDER.sub(lambda found: stand_in.ljust(len(found[0])), sql)
+
+
 def _literal(value: Value) -> str:
     if isinstance(value, str):
         return string(value)

@@ -81,8 +81,16 @@ class Pool:
     """Locked instances, one job each, because DuckDB's limits belong to an instance."""
 
     def __init__(
-        self, *, size: int, memory_bytes: int, seconds: float, folders: Sequence[Path], spill: Path
+        self,
+        *,
+        size: int,
+        memory_bytes: int,
+        seconds: float,
+        folders: Sequence[Path],
+        spill: Path,
+        errors_as_json: bool = False,
     ) -> None:
+        self._errors_as_json = errors_as_json
         self._memory_bytes = memory_bytes
         self._seconds = seconds
         self._folders = folders
@@ -140,6 +148,7 @@ class Pool:
                 "python_enable_replacements": False,
                 # An instance holds no data, so a fault in one query need not retire it.
                 "disable_database_invalidation": True,
+                "errors_as_json": self._errors_as_json,
                 "memory_limit": f"{self._memory_bytes}B",
                 "max_execution_time": round(self._seconds * 1000),
                 "temp_directory": str(self._spill / uuid4().hex),
