@@ -10,13 +10,15 @@ from functools import cache
 from typing import Any
 
 from assistant import model as errors
-from assistant.choice import ModelChoice
+from assistant.choice import ModelChoice, chosen_model, stored_choice
 from assistant.draft import Draft
 from assistant.entries import Entry, Reply
 from assistant.masking import MASK, Masker
 from assistant.messages import to_messages
+from assistant.settings import AssistantSettings
 from assistant.toolbox import tool_schemas
 from core.errors import Refusal
+from core.workspace import Workspace
 
 _AGAIN = "Send your message again: the conversation is intact."
 
@@ -106,3 +108,10 @@ class Provider:
             f"The model could not be reached: {detail}",
             hint=f"Check the endpoint and the provider's status. {_AGAIN}",
         )
+
+
+def chosen_provider(workspace: Workspace, settings: AssistantSettings) -> Provider | None:
+    if not (chosen := chosen_model(workspace, settings)):
+        return None
+    stored = stored_choice(workspace)  # its key is still held when the settings override
+    return Provider(chosen, settings.model_seconds, (stored.api_key,) if stored else ())

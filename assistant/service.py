@@ -5,21 +5,21 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from assistant import choice, operations
+from assistant import choice, model_check, operations
 from assistant.chat import Chat
-from assistant.choice import chosen_model, stored_choice
+from assistant.choice import chosen_model
 from assistant.conversation import ConversationNotFound, Listener, OpenConversation
 from assistant.export import operations as export
 from assistant.gate import Gate, require_person
 from assistant.model import Model
-from assistant.provider import Provider, load_litellm
+from assistant.provider import chosen_provider, load_litellm
 from assistant.settings import AssistantSettings
 from core.catalog.tables import now
 from core.operations.definition import Caller, Context
 from core.operations.registry import ENGINE_OPERATIONS, operations_in
 from core.workspace import Workspace
 
-OPERATIONS = ENGINE_OPERATIONS | operations_in(operations, choice, export)
+OPERATIONS = ENGINE_OPERATIONS | operations_in(operations, choice, model_check, export)
 
 
 class Assistant:
@@ -78,13 +78,9 @@ class Assistant:
             self._chats.pop(conversation_id).retire()
 
     async def _find_model(self) -> Model | None:
-        return self._model or await asyncio.to_thread(self._provider)
-
-    def _provider(self) -> Provider | None:
-        if not (chosen := chosen_model(self._workspace, self._settings)):
-            return None
-        stored = stored_choice(self._workspace)  # its key is still held when the settings override
-        return Provider(chosen, self._settings.model_seconds, (stored.api_key,) if stored else ())
+        return self._model or await asyncio.to_thread(
+            chosen_provider, self._workspace, self._settings
+        )
 
 
 def _require_owner(conversation: OpenConversation, caller: Caller) -> None:

@@ -19,7 +19,7 @@ from web.refusals import refusal_response
 from web.settings import WebSettings
 from web.templating import drawn_for
 
-OPEN_PATHS = ("/healthz", "/login", "/static/login.css")
+OPEN_PATHS = ("/healthz", "/login", "/static/login.css", "/static/js/preferences.js")
 WEBHOOKS = "/hooks/"  # each checks a secret of its own
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "

@@ -3,15 +3,15 @@
 from fastapi import APIRouter, Request, Response
 
 from core.datasets.loading.name_dates import dataset_name_for
-from web import dataset_pages, live
-from web.page_reads import draw, filled_in, origin_of, read
+from web import dataset_pages, live, settings_pages
+from web.page_reads import draw, read
 
 HISTORY_SHOWN, LONG_HISTORY_SHOWN = 20, 1000
-CHANGES_SHOWN = 50
 
 router = APIRouter()
 router.include_router(live.router)
 router.include_router(dataset_pages.router)
+router.include_router(settings_pages.router)
 
 
 @router.get("/")
@@ -24,29 +24,6 @@ async def home(request: Request, tier: str = "") -> Response:
         **await read(request, "list_datasets"),
         **await read(request, "list_pipelines"),
         **await read(request, "list_apps"),
-    )
-
-
-@router.get("/audit")
-async def audit_log(request: Request) -> Response:
-    asked = filled_in(request, "contains", "before_id")
-    changes = (await read(request, "list_audit_log", limit=CHANGES_SHOWN + 1, **asked))["changes"]
-    shown, has_older = changes[:CHANGES_SHOWN], len(changes) > CHANGES_SHOWN
-    return await draw("pages/audit.html", asked=asked, changes=shown, has_older=has_older)
-
-
-@router.get("/sources")
-async def sources(request: Request) -> Response:
-    processors = (await read(request, "list_file_processors"))["file_processors"]
-    for each in (each for each in processors if each["set_aside"]):
-        details = await read(request, "get_file_processor", name=each["name"], limit=HISTORY_SHOWN)
-        each["files"] = details["files"]
-    return await draw(
-        "pages/sources.html",
-        origin=origin_of(request),
-        processors=processors,
-        **await read(request, "list_webhooks"),
-        **await read(request, "list_datasets"),
     )
 
 
@@ -80,6 +57,13 @@ async def welcome(request: Request) -> Response:
 async def earlier_conversations(request: Request) -> Response:
     listed = await read(request, "list_conversations", limit=LONG_HISTORY_SHOWN)
     return await draw("panel/conversations.html", **listed)
+
+
+@router.get("/panel/palette")
+async def palette(request: Request) -> Response:
+    kinds = ("datasets", "pipelines", "apps")
+    things = {kind: (await read(request, f"list_{kind}"))[kind] for kind in kinds}
+    return await draw("panel/palette.html", things=things)
 
 
 @router.get("/panel/dataset-name")

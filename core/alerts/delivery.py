@@ -37,7 +37,7 @@ class Courier:
             due = session.exec(select(Alert).where(col(Alert.send_at) <= moment)).all()
         error = None
         if due and target and target.url:
-            error = _post(str(target.url), message([alert.headline for alert in due]))
+            error = post(str(target.url), message([alert.headline for alert in due]))
             self._quiet_until = moment + timedelta(seconds=QUIET_SECONDS)
         with catalog.write() as transaction:
             for alert in (transaction.get_one(Alert, each.id) for each in due):
@@ -72,7 +72,7 @@ def message(headlines: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def _post(url: str, body: dict[str, Any]) -> str | None:
+def post(url: str, body: dict[str, Any]) -> str | None:
     """What went wrong, in words that leave out the URL, which is a secret."""
     try:
         response = httpx.post(url, json=body, timeout=10)

@@ -1,9 +1,10 @@
 """The audit log: who proposed and who applied each change, what it did, and through which door."""
 
+import re
 from datetime import datetime
 
 from pydantic import BaseModel, Field
-from sqlmodel import col, select
+from sqlmodel import Session, col, select
 
 from core.catalog.tables import AuditEntry
 from core.errors import counted
@@ -29,6 +30,7 @@ class AuditedChange(BaseModel):
     door: str
     changed: list[str]
     undoable: bool
+    undone_by: int | None = Field(description="The undo that took it back, while that stands.")
 
 
 class AuditLog(BaseModel):
@@ -47,6 +49,8 @@ def list_audit_log(context: Context, arguments: AuditQuery) -> AuditLog:
         .limit(arguments.limit)
     )
     with context.workspace.catalog.read() as session:
+        entries = session.exec(newest).all()
+        undone = _undone(session, after=entries[-1].id) if entries else {}
         return AuditLog(
             changes=[
                 AuditedChange(
@@ -54,11 +58,30 @@ def list_audit_log(context: Context, arguments: AuditQuery) -> AuditLog:
                     change_id=entry.id,
                     applied_by=entry.actor,
                     changed=_changed(Reversal(**entry.reversal)) if entry.reversal else [],
-                    undoable=bool(entry.reversal),
+                    undoable=bool(entry.reversal) and entry.id not in undone,
+                    undone_by=undone.get(entry.id),
                 )
-                for entry in session.exec(newest)
+                for entry in entries
             ]
         )
+
+
+def undo_summary(entry: AuditEntry) -> str:
+    return f"Undo change {entry.id}: {entry.summary}"
+
+
+def _undone(session: Session, after: int) -> dict[int, int]:
+    """Each undone change's id, and its undo's. An undo that is itself undone does not count."""
+    undos = (
+        select(AuditEntry.id, AuditEntry.summary)
+        .where(AuditEntry.operation == "undo", AuditEntry.id > after)
+        .order_by(col(AuditEntry.id).desc())
+    )
+    undone: dict[int, int] = {}
+    for undo_id, summary in session.exec(undos):
+        if undo_id not in undone and (named := re.match(r"Undo change (\d+):", summary)):
+            undone.setdefault(int(named[1]), undo_id)
+    return undone
 
 
 def _changed(reversal: Reversal) -> list[str]:

@@ -21,6 +21,7 @@ from core.pipelines.lookup import last_run_values
 from core.pipelines.rehearsal import Draft, Rehearsal
 from core.pipelines.rules import check_places_in_graph, require_destination
 from core.runs.operations import Id
+from core.undo.audit import undo_summary
 from core.undo.data import Restoring, built_upon, require_unread_rows_kept, restoring
 from core.undo.definitions import CannotUndo, Reverting, reverting
 from core.undo.destinations import Resuming, resuming
@@ -81,7 +82,7 @@ def undo(context: Context, arguments: UndoRequest) -> Plan[Undo]:
             rehearsal = Rehearsal(session, drafts, may_reshape=True) if rebuilds else None
         else:
             effect, basis = _with_data(session, reversal, aftermath, pipelines, datasets)
-    summary = f"Undo change {entry.id}: {entry.summary}"
+    summary = undo_summary(entry)
     if obstacle:
         offer = Alternative(label="Rebuild too", arguments={"change_id": entry.id, "rebuild": True})
         offers = [offer] if drafts and not rehearsal else []

@@ -32,14 +32,14 @@ def test_slash_commands_work_with_no_model(server, screen):
 
 def test_choosing_a_model(screen):
     with ScriptedProvider() as provider:
-        screen.button("Model").click()
+        screen.button("Model none").click()
         menu = screen.page.get_by_role("dialog")
         menu.get_by_text("Another model").click()
         menu.get_by_label("litellm name").fill("openai/scripted")
         menu.get_by_label("Endpoint").fill(provider.url)
         menu.get_by_label("Key (optional)").fill("sk-unused-in-tests")
         screen.button("Use this one").click()
-        expect(screen.button("Model")).to_contain_text("openai/scripted")
+        expect(screen.button("Model openai/scripted")).to_be_visible()
         expect(screen.chat.get_by_text("Choose a model")).to_have_count(0)
         assert provider.requests == []
 
@@ -78,13 +78,13 @@ def test_a_lost_connection_shows_heals_and_loses_no_text(screen):
     screen.say("/sql SELECT 'swallowed' AS word")
     screen.page.route("**/api/*", lambda route: route.abort())
     sockets[-1].close()  # an earlier one may be of the page that signing in opened
-    expect(screen.chat.get_by_role("alert")).to_contain_text("The connection is lost")
+    expect(screen.page.get_by_text("The connection is lost")).to_be_visible()
     screen.box.fill("typed meanwhile")
 
     line["up"] = True
     screen.page.unroute("**/api/*")
     expect(screen.box).to_have_value("/sql SELECT 'swallowed' AS word\ntyped meanwhile")
-    expect(screen.chat.get_by_text("The connection is lost")).to_be_hidden()
+    expect(screen.page.get_by_text("The connection is lost")).to_be_hidden()
     screen.say("/sql SELECT 'healed' AS word")
     expect(screen.log.get_by_role("cell")).to_have_text("healed")
     screen.forgive("ERR_FAILED")
@@ -101,8 +101,8 @@ def test_an_edit_on_a_card_outlasts_a_lost_connection(server, screen):
     screen.log.get_by_label("SQL of").fill("SELECT 2 AS n")
 
     sockets[-1].close()
-    expect(screen.chat.get_by_text("The connection is lost")).to_be_visible()
-    expect(screen.chat.get_by_text("The connection is lost")).to_be_hidden()
+    expect(screen.page.get_by_text("The connection is lost")).to_be_visible()
+    expect(screen.page.get_by_text("The connection is lost")).to_be_hidden()
 
     expect(screen.log.get_by_label("SQL of")).to_have_value("SELECT 2 AS n")
     expect(screen.button("Confirm")).to_be_disabled()
@@ -151,6 +151,7 @@ def test_a_dropped_file_can_be_read_again_with_the_option_that_a_note_names(serv
 
 
 def test_signing_out_and_in_again(server, screen):
+    screen.page.get_by_role("button", name="Account and theme").click()
     screen.button("Sign out").click()
     screen.page.get_by_label("admin key").fill(server.key)
     screen.button("Sign in").click()

@@ -162,7 +162,7 @@ def test_a_key_gets_no_value_from_the_pages_of_a_restricted_dataset(server, capl
 
 
 def test_the_audit_log_and_versions_come_in_pages(server, monkeypatch):
-    monkeypatch.setattr("web.pages.CHANGES_SHOWN", 2)
+    monkeypatch.setattr("web.settings_pages.CHANGES_SHOWN", 2)
     monkeypatch.setattr("web.dataset_pages.VERSIONS_SHOWN", 2)
     for _ in range(3):
         server.upload("orders", ORDERS, mode="append")

@@ -13,10 +13,14 @@ function fill(popover, result) {
   }
 }
 
+const tell = (form, text) => form.querySelector("[data-told]")?.replaceChildren(text);
+
 async function perform(form) {
-  const { operation, shows } = dataOf(form);
+  const { operation, shows, done = "" } = dataOf(form);
   const sent = argumentsOf(form);
-  const result = await call(operation, sent);
+  tell(form, "Working…");
+  const result = await call(operation, sent).finally(() => tell(form, ""));
+  tell(form, done.replace(/\{(\w+)\}/g, (_, name) => result[name]));
   dismiss(form);
   form.reset();
   if (shows) {
@@ -35,7 +39,9 @@ on("submit", "form[data-operation]:not([data-in-chat])", async (form, { submitte
   slot?.replaceChildren();
   await perform(form).catch((problem) => (slot ? slot.append(problemBox(problem)) : toast(problem)));
   submitter.disabled = false;
+  if (document.activeElement === document.body) submitter.focus(); // a disabled button lets go of it
 });
+on("input", "form[data-done]", (form) => tell(form, ""));
 
 on("submit", "form[data-in-chat]", (form) => {
   say(`/${dataOf(form).operation} ${JSON.stringify(argumentsOf(form))}`);

@@ -1,7 +1,6 @@
 // The arguments of an app's forms, which are nested and typed. templates/apps/fields.html draws them.
 
 import { isEdited, parseExactly, readers } from "./arguments.js";
-import { on } from "./dom.js";
 import { visit } from "./work_area.js";
 
 function valueOf({ value, dataset, labels }) {
@@ -37,7 +36,4 @@ Object.assign(readers, {
   schedule: ({ cron, time_zone }) => ({ schedule: cron.value.trim() ? { cron: cron.value.trim(), time_zone: time_zone.value.trim() } : null }),
 });
 
-const tell = (form, text) => form.querySelector("[role=status]")?.replaceChildren(text);
-for (const type of ["input", "submit"]) on(type, "form[data-reader]", (form) => tell(form, ""));
-document.body.addEventListener("performed:configure_app", ({ detail }) => tell(detail.form, "Saved."));
 document.body.addEventListener("performed:create_app", ({ detail }) => visit(`/apps/${detail.sent.name.toLowerCase()}`));

@@ -48,10 +48,7 @@ export function open({ id = null, tour = false }) {
       messagesSeen = 0;
     },
     received: (data) => receive(JSON.parse(data)),
-    lost() {
-      disconnected();
-      byId("offline").hidden = false;
-    },
+    lost: disconnected,
   });
   transcript.follow();
 }
@@ -123,7 +120,6 @@ function ready(frame) {
   waitForPerson(frame);
   if (frame.busy) setBusy(true);
   else outbox.giveBack();
-  byId("offline").hidden = true;
   panel.classList.add("opened");
   connected = true;
   connection.resolve();

@@ -4,5 +4,7 @@ import "./app_screen.js";
 import "./cards.js";
 import "./composer.js";
 import "./editor/sql_editor.js";
+import "./palette.js";
 import "./panel.js";
+import "./theme.js";
 import "./work_area.js";

@@ -1,9 +1,10 @@
-// The chat panel's controls: Stop, the tour and the list of conversations.
+// The chat panel's controls: Stop, the tour, the export and the list of conversations.
 
 import htmx from "../vendor/htmx.js";
 import { currentId, open, say, send } from "./conversation.js";
-import { byId, on } from "./dom.js";
+import { byId, on, toast } from "./dom.js";
 import { focusChat } from "./panel_size.js";
+import { call } from "./server.js";
 
 const earlier = byId("conversations");
 
@@ -15,6 +16,15 @@ on("click", "[data-new-conversation], [data-conversation]", ({ dataset }) => {
   open({ id: dataset.conversation, tour: dataset.newConversation === "tour" });
   focusChat();
 });
+
+async function exportConversation() {
+  const { transcript } = await call("export_conversation", { id: currentId() });
+  const href = URL.createObjectURL(new Blob([transcript], { type: "application/yaml" }));
+  Object.assign(document.createElement("a"), { href, download: `conversation_${currentId()}.yml` }).click();
+  URL.revokeObjectURL(href);
+}
+
+on("click", "[data-export-conversation]", () => exportConversation().catch(toast));
 
 earlier.addEventListener("beforetoggle", async ({ newState }) => {
   if (newState !== "open") return;

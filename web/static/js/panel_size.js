@@ -25,7 +25,7 @@ function resize(pixels) {
 }
 
 on("click", "[data-focus-chat]", focusChat);
-on("click", "#fold-chat", () => {
+on("click", "[data-fold-chat]", () => {
   setFolded(true);
   byId("unfold-chat").focus();
 });

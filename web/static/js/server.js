@@ -1,6 +1,8 @@
 // Requests and sockets. A failure is thrown as the API's own `{code, message, hint}`.
 
-const UNREACHABLE = { code: "UNREACHABLE", message: "The server cannot be reached.", hint: "Try again once it is back." };
+import { byId } from "./dom.js";
+
+export const UNREACHABLE = { code: "UNREACHABLE", message: "The server cannot be reached.", hint: "Try again once it is back." };
 const LONGEST_PAUSE_MS = 4000;
 
 export function leaveIfSignedOut(status) {
@@ -35,7 +37,14 @@ export async function upload(form, onProgress, signal) {
   return outcome(sending.status, sending.response);
 }
 
-/** A socket that reopens by itself. `findPath` is asked before each attempt. */
+const lost = new Set();
+
+function markLost(socket, isLost) {
+  lost[isLost ? "add" : "delete"](socket);
+  byId("offline").hidden = !lost.size;
+}
+
+/** A socket that reopens by itself, and has the page say so meanwhile. `findPath` is asked before each attempt. */
 export class LastingSocket {
   #socket;
   #failures = 0;
@@ -52,6 +61,7 @@ export class LastingSocket {
 
   close() {
     this.#ended = true;
+    markLost(this, false);
     this.#socket?.close();
   }
 
@@ -64,11 +74,13 @@ export class LastingSocket {
     this.#socket.onclose = () => this.#ended || this.#retry();
     this.#socket.onopen = () => {
       this.#failures = 0;
+      markLost(this, false);
       this.handlers.opened();
     };
   }
 
   #retry() {
+    markLost(this, true);
     this.handlers.lost?.();
     setTimeout(() => this.#connect(), Math.min(250 * 2 ** this.#failures++, LONGEST_PAUSE_MS));
   }

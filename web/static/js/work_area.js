@@ -1,8 +1,8 @@
 // Keeps the work area current. htmx moves it between pages.
 
 import htmx from "../vendor/htmx.js";
-import { byId } from "./dom.js";
-import { LastingSocket, leaveIfSignedOut } from "./server.js";
+import { byId, toast } from "./dom.js";
+import { LastingSocket, leaveIfSignedOut, UNREACHABLE } from "./server.js";
 
 let refreshing = false;
 let outOfDate = false;
@@ -34,7 +34,7 @@ async function refresh() {
   while (outOfDate && !document.hidden) {
     outOfDate = false;
     document.dispatchEvent(new Event("workspace-changed")); // for the parts that a redraw skips
-    await redraw().catch(() => {}); // the chat panel reports a lost connection
+    await redraw().catch(() => {}); // the socket reports a lost connection
   }
   refreshing = false;
 }
@@ -44,6 +44,7 @@ async function redraw() {
   const [path, page] = [location.pathname, byId("work").firstElementChild];
   const response = await fetch(location.href, { headers: { Accept: "text/html" } });
   leaveIfSignedOut(response.status);
+  if (response.status > 500) return; // a proxy's page, while the server is away
   const text = await response.text();
   if (path !== location.pathname || !page.isConnected) {
     outOfDate = true; // the new page may have been read before the change
@@ -58,7 +59,11 @@ history.replaceState({ htmx: true }, "");
 // Going back sends no Accept, so a page that has been deleted would answer in JSON.
 document.addEventListener("htmx:config:request", ({ detail }) => (detail.ctx.request.headers.Accept = "text/html"));
 document.addEventListener("htmx:response:error", ({ detail }) => leaveIfSignedOut(detail.ctx.response.status));
-document.addEventListener("htmx:after:history:push", () => byId("work").focus());
+document.addEventListener("htmx:error", ({ detail }) => detail.error instanceof TypeError && !byId("offline").hidden && toast(UNREACHABLE));
+document.addEventListener("htmx:after:history:push", () => {
+  byId("account-menu").hidePopover();
+  if (!document.activeElement.closest("[data-keeps-focus]")) byId("work").focus();
+});
 document.addEventListener("htmx:after:swap", () => {
   markCurrentPage();
   document.dispatchEvent(new Event("viewing-changed"));

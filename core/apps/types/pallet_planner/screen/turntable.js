@@ -78,7 +78,7 @@ export function turntable({ change, point, signal }) {
   const resized = new ResizeObserver(() => shown && repaint());
   resized.observe(canvas);
   signal.addEventListener("abort", () => resized.disconnect());
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => shown && repaint(), { signal });
+  document.addEventListener("theme-changed", () => shown && repaint(), { signal });
 
   const tools = html("div", { class: "tools" },
     iconButton("plus", "Zoom in", () => move(0, 0, ZOOM_STEP)),
