@@ -1,5 +1,7 @@
 """Settings that may hold secrets, encrypted with a key that lies outside the catalog."""
 
+import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -44,3 +46,13 @@ class Vault:
             return kind.model_validate_json(self._cipher.decrypt(stored.sealed)) if stored else None
         except InvalidToken:
             return None
+
+    def seal(self, secrets: Mapping[str, str]) -> str:
+        return self._cipher.encrypt(json.dumps(secrets).encode()).decode()
+
+    def unseal(self, sealed: str) -> dict[str, str]:
+        """Nothing, where the key file was lost."""
+        try:
+            return dict(json.loads(self._cipher.decrypt(sealed)))
+        except InvalidToken:
+            return {}

@@ -11,6 +11,8 @@ from core.catalog.tables import App, Dataset, Pipeline
 from core.datasets.lookup import find_dataset, rows_unchanged_since
 from core.errors import Refusal
 from core.pipelines.lookup import find_pipeline
+from core.sources.connections.lookup import find_connection
+from core.sources.connections.tables import Connection
 
 
 class Stale(Refusal):
@@ -22,7 +24,7 @@ class Stale(Refusal):
 class Reliance(BaseModel, frozen=True):
     """An id and a revision, both None where the plan relies on the name being free."""
 
-    on: Literal["pipeline", "app", "schema", "data"]
+    on: Literal["pipeline", "app", "connection", "schema", "data"]
     name: str
     id: int | None = None
     revision: int | None = None
@@ -34,6 +36,12 @@ def on_pipeline(pipeline: Pipeline) -> Reliance:
 
 def on_app(app: App) -> Reliance:
     return Reliance(on="app", name=app.name, id=app.id, revision=app.revision)
+
+
+def on_connection(connection: Connection) -> Reliance:
+    return Reliance(
+        on="connection", name=connection.name, id=connection.id, revision=connection.revision
+    )
 
 
 def on_schema(dataset: Dataset) -> Reliance:
@@ -60,6 +68,9 @@ def _what_moved(session: Session, relied: Reliance) -> str | None:
     elif relied.on == "app":
         if app := find_app(session, relied.name):
             current, cause = on_app(app), app.last_change
+    elif relied.on == "connection":
+        if connection := find_connection(session, relied.name):
+            current, cause = on_connection(connection), connection.last_change
     elif dataset := find_dataset(session, relied.name):
         current = on_schema(dataset) if relied.on == "schema" else on_data(dataset)
         if (relied.on, relied.id) == ("data", dataset.id) and rows_unchanged_since(

@@ -52,6 +52,14 @@ class Alternative(BaseModel, frozen=True):
     arguments: dict[str, Any]
 
 
+class AskedSecret(BaseModel, frozen=True):
+    """A field on a card. What is typed there goes to `config`, under this name, in a revision."""
+
+    name: str
+    label: str
+    is_set: bool
+
+
 class Preview(BaseModel, frozen=True):
     """What a card shows. All of it is computed by the engine, and none is the model's words."""
 
@@ -72,6 +80,8 @@ class Preview(BaseModel, frozen=True):
     breaks: list[Breakage] = []
     parts: list["Preview"] = []  # one for each pipeline or dataset, where there are several
     alternatives: list[Alternative] = []
+    contacts: str | None = None  # the host or file that the change approves
+    asks: list[AskedSecret] = []
     undoable: bool = False
     restricted: bool = False  # the model was told none of the values
 

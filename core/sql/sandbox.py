@@ -3,10 +3,10 @@
 import asyncio
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import TypeVar
+from typing import Protocol, TypeVar
 from uuid import uuid4
 
 import duckdb
@@ -19,12 +19,17 @@ Connection = duckdb.DuckDBPyConnection
 T = TypeVar("T")
 
 
+class Interruptible(Protocol):
+    def interrupt(self) -> None:
+        """Ends a wait on another thread. It must not block, and may be called again."""
+
+
 class Cancellation:
     """Interrupts, from any thread, the queries that run inside `with cancellation.applied()`."""
 
     def __init__(self) -> None:
         self.requested = threading.Event()
-        self.connections: set[Connection] = set()
+        self.connections: set[Interruptible] = set()
         self.lock = threading.Lock()
 
     @contextmanager
@@ -36,7 +41,7 @@ class Cancellation:
             _cancellation.reset(token)
 
     @contextmanager
-    def watching(self, connection: Connection) -> Iterator[None]:
+    def watching(self, connection: Interruptible) -> Iterator[None]:
         with self.lock:
             if self.requested.is_set():
                 raise errors.Cancelled
@@ -64,6 +69,11 @@ def stop_if_cancelled() -> None:
     """For long work in Python, which no interrupt reaches."""
     if (cancellation := _cancellation.get()) and cancellation.requested.is_set():
         raise errors.Cancelled
+
+
+def interruptible(work: Interruptible) -> AbstractContextManager[None]:
+    """For a wait outside DuckDB, which a cancellation should end too."""
+    return (_cancellation.get() or Cancellation()).watching(work)
 
 
 async def in_thread(function: Callable[..., T], *arguments: object) -> T:

@@ -44,7 +44,8 @@ def everything_but_the_chat(server):
         return {table.name: session.connection().execute(table.select()).all() for table in tables}
 
 
-def test_no_chat_tool_can_change_anything(shop, provider, chat):
+def test_no_chat_tool_can_change_anything(shop, provider, chat, postgres):
+    shop.call("create_connection", **postgres.connection("idle"))
     shop.upload("spare", ORDERS)
     shop.upload("spare", "id,dt,amount\n9,2026-10-09,1.00\n", mode="append")
     shop.upload("gone", ORDERS)
@@ -99,6 +100,11 @@ def test_no_chat_tool_can_change_anything(shop, provider, chat):
         "diff_versions": {"name": "spare", "from_version": 1},
         "restore_version": {"name": "spare", "version": 1},
         "restore_dataset": {"name": "gone"},
+        **{name: {} for name in ("list_connectors", "list_connections")},
+        **{f"{verb}_connection": {"name": "idle"} for verb in ("get", "test", "delete")},
+        "discover_tables": {"connection": "idle"},
+        "create_connection": postgres.connection("another"),
+        "update_connection": postgres.connection("idle"),
         "show_chart": {"sql": "SELECT 1 x, 2 y", "kind": "bar", "x": "x", "y": ["y"]},
     }
     before = everything_but_the_chat(shop)

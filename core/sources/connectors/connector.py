@@ -78,9 +78,20 @@ class Connector(ABC, Generic[Config]):
     config_type: ClassVar[type[Strict]]
     captures_changes: ClassVar[bool] = False
     is_target: ClassVar[bool] = False
+    # Settings with no say in who gets the secrets. When any other changes, they are not kept.
+    keeps_secrets_across: ClassVar[frozenset[str]] = frozenset()
 
     def __init__(self, config: Config, settings: EngineSettings) -> None:
         self.config, self.settings = config, settings
+
+    @property
+    def address(self) -> str:
+        """What will be contacted, as a card shows it."""
+        parts = (getattr(self.config, name, None) for name in ("url", "path", "host", "port"))
+        return ":".join(str(part) for part in parts if part) or self.title
+
+    def check(self) -> None:
+        """Refuses what this server does not allow, or has no driver for. It contacts nothing."""
 
     @abstractmethod
     def test(self) -> str:
@@ -88,7 +99,11 @@ class Connector(ABC, Generic[Config]):
 
     @abstractmethod
     def discover(self, names: Sequence[str] | None = None) -> list[SourceTable]:
-        """All tables, or the named ones in that order and under those names."""
+        """All tables, or the named ones in that order and under those names.
+
+        A column whose declared type leaves its size open is typed by the values that it has now,
+        so its `type` can differ between calls while its `source_type` stays.
+        """
 
     @abstractmethod
     def read(self, name: str, folder: Path, since: Since | None = None) -> Extract:
