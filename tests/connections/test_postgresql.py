@@ -65,11 +65,16 @@ def shop(source, postgres):
     return source(postgres.connection())
 
 
-def test_every_value_is_exact_whatever_the_servers_defaults(postgres, shop):
+def rows_for(cases):
+    """Each cell is what goes in, and what should come out."""
     pairs = [
-        [each if isinstance(each, tuple) else (each, each) for each in case[2]] for case in CASES
+        [each if isinstance(each, tuple) else (each, each) for each in case[2]] for case in cases
     ]
-    rows = [[(each[at:] or [(None, None)])[0] for each in pairs] for at in range(len(AWKWARD))]
+    return [[(each[at:] or [(None, None)])[0] for each in pairs] for at in range(len(AWKWARD))]
+
+
+def test_every_value_is_exact_whatever_the_servers_defaults(postgres, shop):
+    rows = rows_for(CASES)
     columns = ", ".join(f"c{at} {case[0]}" for at, case in enumerate(CASES))
     postgres.execute(
         f"""CREATE TYPE mood AS ENUM ('so so'); CREATE DOMAIN price AS numeric(6,2);

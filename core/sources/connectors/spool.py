@@ -4,13 +4,15 @@ Unlike CSV it has no line break inside a row, so threads can split a file anywhe
 """
 
 import re
+from array import array
 from collections.abc import Callable, Iterable
+from decimal import Decimal
 from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
 
 from core.sources.connectors.connector import Extract, Since, SourceColumn, SourceTable
-from core.sql.columns import UnsupportedType, find_column, require_distinct
+from core.sql.columns import UnsupportedType, find_column, is_exact_number, require_distinct
 from core.sql.quoting import identifier, string
 
 Conversion = Callable[[SourceColumn, str], str]
@@ -70,6 +72,14 @@ def or_refuse(column: SourceColumn, text: str, value: str) -> str:
 def cursor_column(table: SourceTable, since: Since) -> SourceColumn:
     name = find_column(table.stored_columns, since.column, f"in `{table.name}` for a cursor").name
     return next(column for column in table.columns if column.name == name)
+
+
+def cursor_number(column: SourceColumn, since: Since) -> str | None:
+    """The cursor's value as a SQL literal, if its column holds numbers."""
+    if column.type in ("FLOAT", "DOUBLE"):
+        value = float(since.value)
+        return f"{array('f', [value])[0] if column.type == 'FLOAT' else value:.17e}"
+    return f"{Decimal(since.value):f}" if is_exact_number(column.type) else None
 
 
 def padding(table: SourceTable) -> str:

@@ -3,6 +3,7 @@
 import re
 
 from core.sources.connectors.connector import SourceColumn
+from core.sources.connectors.decimals import exact_decimal
 from core.sources.connectors.spool import or_refuse
 from core.sql.quoting import string
 
@@ -55,10 +56,7 @@ def _decimal(column: SourceColumn, kind: str, text: str) -> str:
         sign = f"CASE WHEN regexp_matches({text}, '[-(]') THEN '-' ELSE '' END"
         digits = f"regexp_replace({text}, '[^0-9]', '', 'g')"
         return f"CAST(CAST({sign} || {digits} AS DECIMAL(19,0)) * {10**-scale:.{scale}f} AS {kind})"
-    value = f"TRY_CAST({text} AS {kind})"
-    if declared.endswith(f",{scale})"):
-        return value
-    return rf"CASE WHEN NOT regexp_matches({text}, '\.\d{{{scale}}}0*[1-9]') THEN {value} END"
+    return exact_decimal(text, kind, declared)
 
 
 def _array_pattern(dimensions: int) -> str:

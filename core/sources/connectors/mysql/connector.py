@@ -1,0 +1,42 @@
+"""The connector for MySQL and MariaDB."""
+
+import ssl
+from collections.abc import Sequence
+from pathlib import Path
+
+from core.sources.connectors.connector import Connector, Extract, Since, SourceTable
+from core.sources.connectors.mysql.config import MySqlConfig
+from core.sources.connectors.mysql.discovery import discover
+from core.sources.connectors.mysql.driver import connected, require_pymysql, rows_of
+from core.sources.connectors.mysql.reading import read_table
+from core.sources.connectors.server import KEEPS_SECRETS_ACROSS
+
+
+class MySql(Connector[MySqlConfig]):
+    title = "MySQL or MariaDB"
+    config_type = MySqlConfig
+    keeps_secrets_across = KEEPS_SECRETS_ACROSS
+
+    @property
+    def address(self) -> str:
+        return self.config.address
+
+    def check(self) -> None:
+        require_pymysql()
+
+    def test(self) -> str:
+        with connected(self.config) as connection:
+            [(version,)] = rows_of(connection, "SELECT version()")
+            privacy = "with" if isinstance(connection._sock, ssl.SSLSocket) else "without"
+        product = "MariaDB" if "MariaDB" in version else "MySQL"
+        return f"{product} {version.split('-')[0]}, {privacy} TLS"
+
+    def discover(self, names: Sequence[str] | None = None) -> list[SourceTable]:
+        with connected(self.config) as connection:
+            return discover(connection, self.config, names)
+
+    def read(self, name: str, folder: Path, since: Since | None = None) -> Extract:
+        with connected(self.config) as connection:
+            rows_of(connection, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            rows_of(connection, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
+            return read_table(connection, self.config, name, folder, since)
