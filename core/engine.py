@@ -26,6 +26,7 @@ from core.pipelines.triggers import start_scheduled_runs
 from core.runs.runner import Runner
 from core.settings import EngineSettings
 from core.sources.folders.watcher import watching_folders
+from core.sources.syncs.supervisor import Supervisor
 from core.sql.sandbox import Pool, machine_memory_bytes
 from core.sql.statement import warm_up
 from core.timer import timer
@@ -106,7 +107,7 @@ def open_workspace(settings: EngineSettings) -> Iterator[Workspace]:
 
 @contextmanager
 def working(workspace: Workspace) -> Iterator[None]:
-    """Executes runs, schedules, alerts and sweeps for as long as the block lasts."""
+    """Executes runs, syncs, schedules, alerts and sweeps for as long as the block lasts."""
     duties = (
         partial(start_scheduled_runs, workspace.catalog),
         partial(start_scheduled_apps, workspace.catalog),
@@ -119,6 +120,7 @@ def working(workspace: Workspace) -> Iterator[None]:
         stack.callback(warming.join)
         stack.enter_context(Runner(workspace).running())
         stack.enter_context(AppRunner(workspace).running())
+        stack.enter_context(Supervisor(workspace).running())
         for worker in (keeping_tidy, watching_folders, publishing_delta):
             stack.enter_context(worker(workspace))
         for duty in duties:

@@ -17,6 +17,8 @@ class Topic(Enum):
     RUN_QUEUED = auto()
     RUN_ENDED = auto()
     APPS_CHANGED = auto()
+    SYNC_COMMANDED = auto()
+    SYNC_MOVED = auto()
     TIMERS_CHANGED = auto()
     WORKSPACE_CHANGED = auto()
 

@@ -23,6 +23,7 @@ class AlertKind(StrEnum):
     OVERDUE = "overdue"
     APP_RUN = "app_run"
     BAD_FILE = "bad_file"
+    SYNC = "sync"
 
 
 def raise_alert(

@@ -21,6 +21,7 @@ from core.pipelines.graph import (
     feeders_of,
     producer_of,
     require_no_publisher,
+    require_no_sync,
 )
 from core.runs.operations import Started
 
@@ -65,6 +66,7 @@ def check_app(session: Session, definition: AppDefinition, is_new: bool) -> None
             )
     for output in outputs if is_new else ():
         require_no_publisher(session, output, or_reserved=True)
+        require_no_sync(session, output)
         if writers := [*filter(None, [producer_of(session, output)]), *feeders_of(session, output)]:
             raise DatasetHasProducer(
                 f"The output `{output}` is written by {listed(writers)}.",

@@ -151,6 +151,13 @@ class DatasetFile(SQLModel, table=True):
     description: str  # the whole DataFile, as JSON
 
 
+class FilePart(SQLModel, table=True):
+    """A stored file that a masked one is made of, and that must be kept as long as it is."""
+
+    file_id: int = Field(foreign_key="datasetfile.id", ondelete="CASCADE", primary_key=True)
+    name: str = Field(primary_key=True, index=True)
+
+
 class Pipeline(SQLModel, table=True):
     __table_args__ = (
         partial_index("uq_pipeline_name", "name", where="deleted_at IS NULL", unique=True),

@@ -41,6 +41,11 @@ def tiered_groups(files: Iterable[DataFile]) -> Iterator[Group]:
                 yield from _balanced(batch)
 
 
+def worn_files(files: Iterable[DataFile]) -> Iterator[Group]:
+    """Each file of which masks hide a third or more, so that reads pass over many rows."""
+    return ([file] for file in files if 2 * sum(mask.rows for mask in file.masks) >= file.rows)
+
+
 def _is_small(file: DataFile) -> bool:
     return file.size < _SMALL_FILE_BYTES
 
@@ -129,6 +134,8 @@ def compact_dataset(context: Context, arguments: Named) -> Plan[Compact]:
     for file in filter(_is_small, table.files):
         alike[file.partition, file.origin].append(file)
     groups = [batch for files in alike.values() for batch in _batches(files) if len(batch) > 1]
+    grouped = {file.name for group in groups for file in group}
+    groups += [[file] for file in table.files if file.masked and file.name not in grouped]
     return Plan[Compact](
         preview=Preview(summary=f"Compact `{dataset.name}`"),
         basis=[on_schema(dataset)],

@@ -3,17 +3,26 @@
 import logging
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 
 from sqlmodel import Session, col, select
 
 from core.catalog.tables import Dataset, DatasetKind, Pipeline, Run, now
-from core.datasets.compaction import MERGE_BYTES, MERGE_FILES, Group, merged, tiered_groups
+from core.datasets.compaction import (
+    MERGE_BYTES,
+    MERGE_FILES,
+    Group,
+    merged,
+    tiered_groups,
+    worn_files,
+)
+from core.datasets.loading.turns import turn_at
 from core.datasets.lookup import ALL_DATASETS, Published
 from core.events import Event
 from core.operations.basis import Stale, check_basis, on_schema
 from core.runs.queue import ACTIVE
+from core.sources.syncs.tables import is_changed_by_key
 from core.sql.errors import Cancelled
 from core.sql.sandbox import Cancellation
 from core.workspace import Workspace
@@ -72,12 +81,22 @@ def compacting(workspace: Workspace) -> Iterator[None]:
 def compact_some(workspace: Workspace, dataset_id: int) -> bool:
     """One commit's worth. False if it had to give way, and should be tried again."""
     with workspace.catalog.read() as session:
+        name = session.get_one(Dataset, dataset_id).name
+        # Steady changes by key would replace some of the files during every attempt.
+        takes_turn = is_changed_by_key(session, name)
+    with turn_at(workspace, name) if takes_turn else nullcontext():
+        return _compact(workspace, dataset_id)
+
+
+def _compact(workspace: Workspace, dataset_id: int) -> bool:
+    with workspace.catalog.read() as session:
         dataset = session.get_one(Dataset, dataset_id)
         must_wait = _would_set_back_a_run(session, dataset)
     if dataset.deleted_at or dataset.kind != DatasetKind.MATERIALIZED:
         return True
     table = workspace.snapshots.table(dataset)
     groups = list(_one_commit_of(tiered_groups(table.files)))
+    groups = groups or list(_one_commit_of(worn_files(table.files)))
     if not groups or must_wait:
         return not groups
     compact = merged(workspace, dataset.name, table, groups)

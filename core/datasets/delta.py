@@ -10,7 +10,7 @@ from core.catalog.database import Transaction
 from core.catalog.tables import DatasetKind
 from core.datasets.lookup import layout_of, require_dataset
 from core.errors import Problem
-from core.exports.delta_folder import delta_root
+from core.exports.delta_folder import delta_root, require_whole_files
 from core.exports.delta_follower import Follower, require_extra
 from core.exports.delta_schema import delta_schema
 from core.names import Named
@@ -76,6 +76,8 @@ def publish_as_delta(context: Context, arguments: Publication) -> Plan[Publish]:
     it."""
     with context.workspace.catalog.read() as session:
         dataset = require_dataset(session, arguments.name)
+        if arguments.enabled:
+            require_whole_files(session, dataset.name)
     summary = f"Withdraw the Delta table of `{dataset.name}`"
     if arguments.enabled:
         require_extra()

@@ -20,7 +20,7 @@ from core.operations.definition import Context, change
 from core.operations.plan import Effect, Plan, Preview, Touched
 from core.pipelines.cursors import VOID, DestinationRestored, void_cursors
 from core.pipelines.downstream import look_downstream
-from core.pipelines.graph import edges, producer_of
+from core.pipelines.graph import edges, producer_of, require_no_sync
 from core.pipelines.lookup import deployed_definition, require_pipeline
 from core.pipelines.triggers import start_triggered_runs
 
@@ -40,6 +40,7 @@ class RestoreVersion(Effect, frozen=True):
 
     def apply(self, transaction: Transaction) -> Restored:
         dataset = require_dataset(transaction, self.name)
+        require_no_sync(transaction, self.name)
         write = publish_version_again(transaction, dataset, self.number)
         if write.partitions and (producer := producer_of(transaction, self.name)):
             void_cursors(transaction, require_pipeline(transaction, producer).id)
@@ -64,6 +65,7 @@ def restore_version(context: Context, arguments: EarlierVersion) -> Plan[Restore
     workspace, name, number = context.workspace, arguments.name, arguments.version
     with workspace.catalog.read() as session:
         dataset = require_dataset(session, name)
+        require_no_sync(session, name)  # its next changes would land on the wrong rows
         write = write_back_to(session, dataset, number)
         current = table_at(session, dataset, dataset.version)
         basis = [on_data(dataset)]

@@ -17,6 +17,7 @@ from core.catalog.tables import (
     Dataset,
     DatasetFile,
     DatasetVersion,
+    FilePart,
     Proposal,
     ProposalState,
     Run,
@@ -135,16 +136,19 @@ class Retention:
 
     def _unlist(self, dataset: Dataset, *which: Any) -> set[str]:
         """After a restore, other rows may list the same file."""
-        going = delete(DatasetFile).where(col(DatasetFile.dataset_id) == dataset.id, *which)
-        names = self._transaction.connection().execute(going.returning(col(DatasetFile.name)))
-        return unlisted(self._transaction, list(names.scalars()))
+        going = (col(DatasetFile.dataset_id) == dataset.id, *which)
+        parts = self._transaction.exec(select(FilePart.name).join(DatasetFile).where(*going)).all()
+        removal = delete(DatasetFile).where(*going).returning(col(DatasetFile.name))
+        names = self._transaction.connection().execute(removal).scalars()
+        return unlisted(self._transaction, [*names, *set(parts)])
 
 
 def unlisted(session: Session, names: list[str]) -> set[str]:
     found = set(names)
     for start in range(0, len(names), 1000):
-        listed = col(DatasetFile.name).in_(names[start : start + 1000])
-        found.difference_update(session.exec(select(DatasetFile.name).where(listed)))
+        for name in (col(DatasetFile.name), col(FilePart.name)):
+            listed = select(name).where(name.in_(names[start : start + 1000])).distinct()
+            found.difference_update(session.exec(listed))
     return found
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from uuid import uuid4
 
 from core.datasets.pruning import has_ordering, is_comparable
-from core.datasets.table import DataFile, Origin, OutsideFile, Table, canonical
+from core.datasets.table import DataFile, Mask, Origin, OutsideFile, Table, canonical
 from core.errors import LimitExceeded, listed
 from core.sql.columns import INTEGERS, Column, UnsupportedType, find_column, fold
 from core.sql.placeholders import Value
@@ -35,21 +35,47 @@ class Store:
                 f"CAST(NULL AS {each.type}) AS {identifier(each.name)}" for each in table.columns
             )
             return f"SELECT {', '.join(nulls)} LIMIT 0"
-        paths = ", ".join(
-            string(file.path if isinstance(file, OutsideFile) else self.path(file.name))
-            for file in table.files
-        )
-        options = "hive_partitioning = false"
+        if any(file.masked for file in table.files):
+            names = (f"c{at} AS {identifier(each.name)}" for at, each in enumerate(table.columns))
+            listing = ", ".join(string(self.path(file.name)) for file in table.files)
+            path = f", [{listing}][file_at + 1] AS {FILE_COLUMN}" if with_file_path else ""
+            return f"SELECT {', '.join(names)}{path} FROM ({self.numbered(table)})"
+        options = ""
         if with_file_path:
             options += f", filename = '{FILE_COLUMN}'"
         if {file.schema_digest for file in table.files} != {table.schema_digest}:
-            schema = ", ".join(
-                f"{string(each.name)}: {{name: {string(each.name)}, type: {string(each.type)}, "
-                "default_value: NULL}"
-                for each in table.columns
-            )
-            options += f", schema = MAP {{{schema}}}"
-        return f"SELECT * FROM read_parquet([{paths}], {options})"
+            options += _schema(table, (each.name for each in table.columns))
+        return f"SELECT * FROM {self._read(table, options)}"
+
+    def numbered(self, table: Table) -> str:
+        """The rows as columns c0, c1 and so on, with `file_at` in the table, and `row_at` in it."""
+        # Renamed, since a column called `file_index` would hide DuckDB's own.
+        renaming = _schema(table, (f"c{at}" for at in range(len(table.columns))))
+        rows = f"""SELECT *, file_index::BIGINT AS file_at, file_row_number AS row_at
+                   FROM {self._read(table, renaming)}"""
+        masks = [(at, mask) for at, file in enumerate(table.files) for mask in file.masks]
+        if not masks:
+            return rows
+        # Unlike an anti join, this keeps the rows in order.
+        place = "(file_at << 40) + row_at"
+        return f"FROM ({rows}) WHERE {place} NOT IN (SELECT {place} FROM ({self.gone(masks)}))"
+
+    def gone(self, masks: Sequence[tuple[int, Mask]]) -> str:
+        """The rows that the masks list, with each mask's number as `file_at`."""
+        files = {name: at for at, name in enumerate({mask.file: None for _, mask in masks})}
+        parts = ", ".join(f"({files[mask.file]}, {mask.part}, {at})" for at, mask in masks)
+        paths = ", ".join(string(self.path(name)) for name in files)
+        return f"""SELECT wanted.file_at::BIGINT AS file_at, row_at
+                   FROM read_parquet([{paths}], hive_partitioning = false) listed
+                   JOIN (VALUES {parts}) wanted(mask_at, part, file_at)
+                   ON listed.file_index = wanted.mask_at AND listed.part = wanted.part"""
+
+    def _read(self, table: Table, options: str) -> str:
+        paths = ", ".join(
+            string(file.path if isinstance(file, OutsideFile) else self.path(file.stored_in))
+            for file in table.files
+        )
+        return f"read_parquet([{paths}], hive_partitioning = false{options})"
 
     def path(self, name: str) -> str:
         return f"{self.folder}{os.sep}{name}"
@@ -100,6 +126,19 @@ class Store:
             Path(written["filename"]).replace(self.folder / file.name)
         _sync(self.folder)
         return files
+
+
+def new_file_name() -> str:
+    return f"{uuid4().hex}.parquet"
+
+
+def _schema(table: Table, names: Iterable[str]) -> str:
+    fields = (
+        f"{string(column.name)}: {{name: {string(name)}, type: {string(column.type)}, "
+        "default_value: NULL}"
+        for column, name in zip(table.columns, names, strict=True)
+    )
+    return f", schema = MAP {{{', '.join(fields)}}}"
 
 
 def partitioned(columns: Sequence[Column], names: Iterable[str]) -> Table:
@@ -180,7 +219,7 @@ def _describe(
         if at < _RANGED_COLUMNS or column.name in values
     ]
     return DataFile(
-        name=f"{uuid4().hex}.parquet",
+        name=new_file_name(),
         rows=written["count"],
         size=written["file_size_bytes"],
         partition=canonical(values),

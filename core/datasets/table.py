@@ -31,6 +31,19 @@ class Origin(BaseModel, frozen=True):
     mode: str
 
 
+class Mask(BaseModel, frozen=True):
+    """One part of a mask file, which lists the numbers of rows that are gone from a data file."""
+
+    file: str
+    part: int
+    rows: int
+
+
+class Masked(BaseModel, frozen=True):
+    base: str
+    masks: tuple[Mask, ...]
+
+
 class DataFile(BaseModel, frozen=True):
     name: str
     rows: int
@@ -40,6 +53,15 @@ class DataFile(BaseModel, frozen=True):
     ranges: dict[str, tuple[str, str, bool]]  # least, greatest, has NULLs; by folded column name
     null_columns: tuple[str, ...] = ()
     origin: Origin | None = None
+    masked: Masked | None = None  # it is then another file less some rows, and its name no path
+
+    @property
+    def stored_in(self) -> str:
+        return self.masked.base if self.masked else self.name
+
+    @property
+    def masks(self) -> tuple[Mask, ...]:
+        return self.masked.masks if self.masked else ()
 
 
 class OutsideFile(DataFile, frozen=True):

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from enum import StrEnum
 
 from sqlalchemy import bindparam, insert, update
-from sqlmodel import col
+from sqlmodel import col, select
 
 from core.alerts.log import AlertKind, close_alert
 from core.catalog.database import Transaction
-from core.catalog.tables import Dataset, DatasetFile, DatasetVersion, now
+from core.catalog.tables import Dataset, DatasetFile, DatasetVersion, FilePart, now
 from core.datasets import ledger
 from core.datasets.lookup import Published
 from core.datasets.table import Write
@@ -17,6 +17,12 @@ from core.operations.basis import Stale
 
 _ADD_VERSION = insert(DatasetVersion)
 _ADD_FILE = insert(DatasetFile)
+_ADD_PART = insert(FilePart).from_select(
+    ["file_id", "name"],
+    select(DatasetFile.id, bindparam("part")).where(
+        DatasetFile.name == bindparam("file"), col(DatasetFile.removed_in).is_(None)
+    ),
+)
 _REMOVE_FILE = (
     update(DatasetFile)
     .where(col(DatasetFile.name) == bindparam("file"), col(DatasetFile.removed_in).is_(None))
@@ -101,6 +107,13 @@ def publish(
             for file in write.added.files
         ]
         connection.execute(_ADD_FILE, additions)
+        if parts := [
+            {"file": file.name, "part": part}
+            for file in write.added.files
+            if file.masked
+            for part in {file.stored_in, *(mask.file for mask in file.masks)}
+        ]:
+            connection.execute(_ADD_PART, parts)
     published = Published(dataset.id, dataset.version, write, comes_last=not places)
     transaction.announce(Topic.VERSION_PUBLISHED, detail=published)
     transaction.announce(Topic.DATASET_WRITTEN, dataset.name)

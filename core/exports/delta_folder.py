@@ -6,10 +6,13 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
+from sqlmodel import Session
+
 from core.catalog.tables import Dataset
 from core.datasets.table import DataFile, Table
 from core.exports.delta_log import DeltaLog
-from core.exports.delta_schema import delta_schema
+from core.exports.delta_schema import DeltaCannotHold, delta_schema
+from core.sources.syncs.tables import is_changed_by_key
 from core.sql.columns import fold
 from core.sql.quoting import string
 from core.workspace import Workspace
@@ -20,6 +23,14 @@ _DAY_SECONDS = 86_400
 
 def delta_root(workspace: Workspace) -> Path:
     return workspace.store.folder.parent / "delta"
+
+
+def require_whole_files(session: Session, dataset: str) -> None:
+    if is_changed_by_key(session, dataset):
+        raise DeltaCannotHold(
+            f"A sync changes single rows of `{dataset}`, and each change would copy whole files.",
+            hint="Publish the result of a scheduled pipeline that reads it.",
+        )
 
 
 def withdraw(workspace: Workspace, folder: Path) -> None:
@@ -38,6 +49,8 @@ class DeltaFolder:
         self._readable: dict[tuple[str, str], bool] = {}  # by the file's and the table's schema
 
     def follow(self, dataset: Dataset) -> None:
+        with self._workspace.catalog.read() as session:
+            require_whole_files(session, dataset.name)
         table = self._workspace.table(dataset)
         schema, log = delta_schema(table.columns), self._log()
         files = {self._bring(file, table): file for file in table.files}
@@ -75,7 +88,7 @@ class DeltaFolder:
     def _bring(self, file: DataFile, table: Table) -> str:
         """The name under which the file's rows are now in the folder."""
         store = self._workspace.store
-        as_it_is = self._is_readable(file, table)
+        as_it_is = not file.masked and self._is_readable(file, table)
         path = self._path / (file.name if as_it_is else f"{table.schema_digest}-{file.name}")
         if path.exists():
             return path.name

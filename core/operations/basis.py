@@ -13,6 +13,8 @@ from core.errors import Refusal
 from core.pipelines.lookup import find_pipeline
 from core.sources.connections.lookup import find_connection
 from core.sources.connections.tables import Connection
+from core.sources.syncs.lookup import find_sync
+from core.sources.syncs.tables import Sync
 
 
 class Stale(Refusal):
@@ -24,7 +26,7 @@ class Stale(Refusal):
 class Reliance(BaseModel, frozen=True):
     """An id and a revision, both None where the plan relies on the name being free."""
 
-    on: Literal["pipeline", "app", "connection", "schema", "data"]
+    on: Literal["pipeline", "app", "connection", "sync", "schema", "data"]
     name: str
     id: int | None = None
     revision: int | None = None
@@ -42,6 +44,10 @@ def on_connection(connection: Connection) -> Reliance:
     return Reliance(
         on="connection", name=connection.name, id=connection.id, revision=connection.revision
     )
+
+
+def on_sync(sync: Sync) -> Reliance:
+    return Reliance(on="sync", name=sync.name, id=sync.id, revision=sync.revision)
 
 
 def on_schema(dataset: Dataset) -> Reliance:
@@ -71,6 +77,9 @@ def _what_moved(session: Session, relied: Reliance) -> str | None:
     elif relied.on == "connection":
         if connection := find_connection(session, relied.name):
             current, cause = on_connection(connection), connection.last_change
+    elif relied.on == "sync":
+        if sync := find_sync(session, relied.name):
+            current, cause = on_sync(sync), sync.last_change
     elif dataset := find_dataset(session, relied.name):
         current = on_schema(dataset) if relied.on == "schema" else on_data(dataset)
         if (relied.on, relied.id) == ("data", dataset.id) and rows_unchanged_since(

@@ -176,6 +176,8 @@ def read(*, chat: bool, agents: bool, role: Role = Role.VIEWER) -> Callable[[Fun
     return lambda function: Operation.of(function, *doors, role=role)
 
 
-def change(*, chat: bool, agents: bool, role: Role = Role.EDITOR) -> Callable[[Function], Change]:
+def change(
+    *, chat: bool, agents: bool, role: Role = Role.EDITOR, kind: type[Change] = Change
+) -> Callable[[Function], Change]:
     doors = [Door.CHAT] * chat + [Door.AGENT] * agents
-    return lambda function: Change.of(function, *doors, role=role)
+    return lambda function: kind.of(function, *doors, role=role)

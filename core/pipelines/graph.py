@@ -22,6 +22,7 @@ from core.datasets.lookup import find_dataset
 from core.errors import Refusal, listed
 from core.pipelines.definition import Definition, load_definition
 from core.sources.folders import tables as folders
+from core.sources.syncs import tables as syncs
 from core.sources.webhooks import tables as webhooks
 
 _PRODUCER = select(Pipeline.name).where(Pipeline.produces == bindparam("dataset"))
@@ -57,7 +58,7 @@ class DatasetNotMaterialized(Refusal):
 
 
 class DatasetInUse(Refusal):
-    """Pipelines, apps, webhooks or file processors read or write this dataset."""
+    """Pipelines, apps, syncs, webhooks or file processors read or write this dataset."""
 
     status = 409
 
@@ -97,7 +98,9 @@ def require_no_publisher(session: Session, dataset: str, *, or_reserved: bool = 
         )
 
 
-def require_writable(session: Session, dataset: str, besides: Container[str] = ()) -> None:
+def require_writable(
+    session: Session, dataset: str, besides: Container[str] = (), *, by_sync: str | None = None
+) -> None:
     existing = find_dataset(session, dataset)
     if existing and existing.kind != DatasetKind.MATERIALIZED:
         raise DatasetNotMaterialized(
@@ -110,6 +113,15 @@ def require_writable(session: Session, dataset: str, besides: Container[str] = (
         raise DatasetHasProducer(
             f"`{dataset}` is written by the pipeline `{producer}`.",
             hint="Write to another dataset, or change or delete that pipeline first.",
+        )
+    require_no_sync(session, dataset, besides=by_sync)
+
+
+def require_no_sync(session: Session, dataset: str, besides: str | None = None) -> None:
+    if (sync := syncs.writer_of(session, dataset)) and sync != besides:
+        raise DatasetHasProducer(
+            f"`{dataset}` is written by the sync `{sync}`.",
+            hint="Change or delete that sync first.",
         )
 
 
@@ -127,7 +139,7 @@ def users_of(session: Session, dataset: str) -> set[str]:
     }
     if producer := producer_of(session, dataset) or publisher_of(session, dataset):
         users.add(producer)
-    return users.union(feeders_of(session, dataset))
+    return users.union(feeders_of(session, dataset), syncs.using_dataset(session, dataset))
 
 
 def feeders_of(session: Session, dataset: str) -> list[str]:

@@ -46,6 +46,21 @@ def everything_but_the_chat(server):
 
 def test_no_chat_tool_can_change_anything(shop, provider, chat, postgres):
     shop.call("create_connection", **postgres.connection("idle"))
+    shop.call("create_connection", **postgres.connection("busy"))
+    postgres.execute("CREATE TABLE t (id int)")
+    for name in ("new", "running", "paused"):
+        tables = [{"name": "t", "dataset": name}]
+        yearly = {"connection": "busy", "tables": tables, "schedule": {"cron": "0 0 1 1 *"}}
+        shop.call("create_sync", name=name, **yearly)
+        if name != "new":
+            shop.call("start_sync", name=name)
+            eventually(
+                lambda name=name: (
+                    shop.call("get_sync", name=name)["next_run_at"] > now().isoformat()
+                )
+            )
+    shop.call("pause_sync", name="paused")
+    shop.call("get_sync", name="paused", wait_seconds=30)
     shop.upload("spare", ORDERS)
     shop.upload("spare", "id,dt,amount\n9,2026-10-09,1.00\n", mode="append")
     shop.upload("gone", ORDERS)
@@ -105,6 +120,13 @@ def test_no_chat_tool_can_change_anything(shop, provider, chat, postgres):
         "discover_tables": {"connection": "idle"},
         "create_connection": postgres.connection("another"),
         "update_connection": postgres.connection("idle"),
+        "list_syncs": {},
+        **{f"{verb}_sync": {"name": "new"} for verb in ("get", "start", "delete")},
+        **{f"{verb}_sync": {"name": "running"} for verb in ("pause", "stop")},
+        "resume_sync": {"name": "paused"},
+        "get_sync_logs": {"name": "new"},
+        "create_sync": {"name": "another", **yearly, "tables": [{"name": "t"}]},
+        "update_sync": {"name": "paused", **yearly},
         "show_chart": {"sql": "SELECT 1 x, 2 y", "kind": "bar", "x": "x", "y": ["y"]},
     }
     before = everything_but_the_chat(shop)

@@ -8,6 +8,7 @@ from sqlalchemy import Enum, TypeDecorator
 import core.datasets.loading.tables
 import core.sources.connections.tables
 import core.sources.folders.tables
+import core.sources.syncs.tables
 import core.sources.webhooks.tables  # noqa: F401
 from core.catalog.tables import Dataset
 

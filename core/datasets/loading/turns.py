@@ -17,9 +17,12 @@ _RETRIES = 4
 _turns: WeakValueDictionary[tuple[Path, str], threading.Lock] = WeakValueDictionary()
 
 
+def turn_at(workspace: Workspace, dataset: str) -> threading.Lock:
+    return _turns.setdefault((workspace.store.folder, dataset), threading.Lock())
+
+
 def in_turn(workspace: Workspace, dataset: str, plan_and_apply: Callable[[], T]) -> T:
-    turn = _turns.setdefault((workspace.store.folder, dataset), threading.Lock())
-    with turn:
+    with turn_at(workspace, dataset):
         for _ in range(_RETRIES):
             with suppress(Stale):
                 return plan_and_apply()

@@ -19,7 +19,7 @@ def common_columns(connection: Connection, tables: Sequence[Table]) -> list[Colu
             if any(column.name not in file.null_columns for file in table.files):
                 types.setdefault(name_key(column.name), set()).add(column.type)
     return [
-        Column(first.name, _widest(connection, types.get(key, {first.type})))
+        Column(first.name, widest_type(connection, types.get(key, {first.type})))
         for key, first in spellings.items()
     ]
 
@@ -29,19 +29,19 @@ def lacking(table: Table, columns: Sequence[Column]) -> list[str]:
     return [column.name for column in columns if name_key(column.name) not in present]
 
 
-def _widest(connection: Connection, types: set[str]) -> str:
+def widest_type(connection: Connection, types: set[str]) -> str:
     if len(types) == 1:
         return min(types)
     if len(set(map(_sort, types))) > 1:
         return "VARCHAR"
     if min(types).endswith("[]"):
-        return _widest(connection, {each.removesuffix("[]") for each in types}) + "[]"
+        return widest_type(connection, {each.removesuffix("[]") for each in types}) + "[]"
     if min(types).startswith("STRUCT("):
         fields: dict[str, set[str]] = {}
         for each in sorted(types):
             for key, kind in connection.sqltype(each).children:
                 fields.setdefault(key, set()).add(str(kind))
-        merged = (f"{identifier(key)} {_widest(connection, fields[key])}" for key in fields)
+        merged = (f"{identifier(key)} {widest_type(connection, fields[key])}" for key in fields)
         if len(set(map(fold, fields))) < len(fields):
             return "VARCHAR"
         return str(connection.sqltype(f"STRUCT({', '.join(merged)})"))

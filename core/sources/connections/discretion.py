@@ -34,7 +34,7 @@ def without_secrets(text: str, secrets: Collection[str]) -> str:
 
 
 def discreet(connector: Connector[Any], secrets: Collection[str]) -> Connector[Any]:
-    for name in ("check", "test", "discover", "read"):
+    for name in ("check", "test", "discover", "declared", "read"):
         setattr(connector, name, _guarded(getattr(connector, name), secrets))
     return connector
 

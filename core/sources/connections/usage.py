@@ -5,6 +5,7 @@ from sqlmodel import Session, col, select
 
 from core.catalog.tables import Dataset, DatasetKind
 from core.errors import Refusal, listed
+from core.sources.syncs.tables import syncs_using
 
 
 class ConnectionInUse(Refusal):
@@ -25,7 +26,7 @@ def users_of(session: Session, name: str) -> Users:
     datasets = [
         each for each, place in session.exec(external) if place and place["connection"] == name
     ]
-    return Users(syncs=[], datasets=sorted(datasets))
+    return Users(syncs=syncs_using(session, name), datasets=sorted(datasets))
 
 
 def require_unused(session: Session, name: str) -> None:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel, Field
 
@@ -78,6 +78,7 @@ class Connector(ABC, Generic[Config]):
     config_type: ClassVar[type[Strict]]
     captures_changes: ClassVar[bool] = False
     is_target: ClassVar[bool] = False
+    declares_columns: ClassVar[bool] = True  # or they are whatever the records hold
     # Settings with no say in who gets the secrets. When any other changes, they are not kept.
     keeps_secrets_across: ClassVar[frozenset[str]] = frozenset()
 
@@ -105,6 +106,10 @@ class Connector(ABC, Generic[Config]):
         so its `type` can differ between calls while its `source_type` stays.
         """
 
+    def declared(self, names: Sequence[str]) -> list[SourceTable]:
+        """As `discover`, but it reads no rows, so a column's `type` is not to be relied on."""
+        return self.discover(names)
+
     @abstractmethod
     def read(self, name: str, folder: Path, since: Since | None = None) -> Extract:
         """One consistent state of a table. Long work calls `stop_if_cancelled` as it goes."""
@@ -115,3 +120,6 @@ class Connector(ABC, Generic[Config]):
 
     def target(self, label: str) -> "Target":
         raise NotImplementedError
+
+
+AnyConnector = Connector[Any]

@@ -88,6 +88,8 @@ class SyncDefinition(Strict):
             )
         if has_cursor and self.write_mode == WriteMode.OVERWRITE:
             return "a `cursor` reads only the newer rows, so `overwrite` would lose the others"
+        if has_cursor and self.target and self.write_mode == WriteMode.APPEND:
+            return "a `cursor` reads its last rows again, so a `target` needs `upsert`"
         return None
 
     @property
@@ -111,6 +113,11 @@ class SyncDefinition(Strict):
     @property
     def datasets_read(self) -> list[str]:
         return [] if self.connection else [table.name.lower() for table in self.tables]
+
+    def upserts(self, table: SyncedTable) -> bool:
+        """A whole snapshot takes the place of a dataset's rows, and needs no key for that."""
+        in_part = bool(self.captures_changes or table.cursor or self.target)
+        return in_part and self.write_mode == WriteMode.UPSERT
 
     def destination_of(self, table: SyncedTable) -> str:
         return (table.target_table or table.name) if self.target else table.dataset_name

@@ -33,6 +33,10 @@ class PostgreSql(Connector[PostgreSqlConfig]):
         with connected(self.config) as connection:
             return discover(connection, self.config, names)
 
+    def declared(self, names: Sequence[str]) -> list[SourceTable]:
+        with connected(self.config) as connection:
+            return discover(connection, self.config, names, measuring=False)
+
     def read(self, name: str, folder: Path, since: Since | None = None) -> Extract:
         with connected(self.config) as connection:
             rows_of(connection, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")

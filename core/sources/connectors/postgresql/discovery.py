@@ -98,7 +98,11 @@ def locate(connection: Driver, names: Sequence[str] | None) -> list[Relation]:
 
 
 def discover(
-    connection: Driver, config: PostgreSqlConfig, names: Sequence[str] | None = None
+    connection: Driver,
+    config: PostgreSqlConfig,
+    names: Sequence[str] | None = None,
+    *,
+    measuring: bool = True,
 ) -> list[SourceTable]:
     """Only named tables have their values looked at, since that reads all of their rows."""
     relations = locate(connection, names)
@@ -109,7 +113,7 @@ def discover(
     for at, relation in enumerate(relations):
         own = attributes[relation.oid]
         typed = [each for each in own if not is_named(config.text_columns, relation, each.name)]
-        types = _types(connection if names else None, relation, typed)
+        types = _types(connection if names and measuring else None, relation, typed)
         key = sorted((each.key_position, each.name) for each in own if each.key_position)
         columns = [
             SourceColumn(

@@ -1,0 +1,137 @@
+"""Creating and changing syncs. Neither starts one, nor restarts one that runs."""
+
+import secrets
+
+from pydantic import BaseModel
+
+from core.catalog.database import Transaction
+from core.errors import InvalidArguments, NameTaken, Problem
+from core.operations.basis import Reliance, on_connection, on_sync
+from core.operations.definition import Context, change
+from core.operations.plan import Effect, Plan, Preview
+from core.sources.connections.lookup import open_connector, require_connection
+from core.sources.connectors.capture import CaptureUnavailable
+from core.sources.connectors.connector import AnyConnector
+from core.sources.syncs.card import what_it_does
+from core.sources.syncs.definition import SyncDefinition, WriteMode
+from core.sources.syncs.layouts import check_table
+from core.sources.syncs.log import note
+from core.sources.syncs.lookup import definition_of, find_sync, require_sync
+from core.sources.syncs.progress import Progress
+from core.sources.syncs.source import Source
+from core.sources.syncs.tables import Sync, SyncState
+from core.sources.syncs.uses import record_uses, require_datasets_free
+from core.workspace import Workspace
+
+
+class SavedSync(BaseModel):
+    name: str
+    revision: int
+    keys: dict[str, list[str]]
+
+
+class SaveSync(Effect, frozen=True):
+    definition: SyncDefinition
+    keys: dict[str, list[str]]
+    consequences: list[str]
+
+    def apply(self, transaction: Transaction) -> SavedSync:
+        definition = self.definition
+        require_datasets_free(transaction, definition)
+        for name in filter(None, (definition.connection, definition.target)):
+            require_connection(transaction, name)
+        sync = find_sync(transaction, definition.name) or Sync(
+            name=definition.name,
+            definition="",
+            progress=Progress().model_dump_json(),
+            label=f"sluicegate_{definition.name[:32]}_{secrets.token_hex(4)}",
+        )
+        verb = "changed its definition" if sync.revision else "created it"
+        sync.definition, sync.revision = definition.model_dump_json(), sync.revision + 1
+        sync.last_change = f"{transaction.actor} {verb}"
+        transaction.add(sync)
+        transaction.flush()
+        record_uses(transaction, sync)
+        note(transaction, sync, f"{sync.last_change}.")
+        return SavedSync(name=sync.name, revision=sync.revision, keys=self.keys)
+
+
+def planned(
+    workspace: Workspace,
+    definition: SyncDefinition,
+    connector: AnyConnector | None,
+    target: AnyConnector | None = None,
+) -> SaveSync:
+    """Discovers the tables, and refuses what could not be copied."""
+    definition = definition.settled(can_capture=bool(connector and connector.captures_changes))
+    if target and not target.is_target:
+        raise InvalidArguments(
+            f"A sync cannot write to {target.title}, as `{definition.target}` is."
+        )
+    if connector and definition.captures_changes and not connector.captures_changes:
+        raise CaptureUnavailable(
+            f"{connector.title} has no change capture.", hint="Use `read_mode: snapshot_only`."
+        )
+    layouts = Source(workspace, connector).discover(definition.tables)
+    for table, layout in zip(definition.tables, layouts, strict=True):
+        check_table(definition, table, layout)
+    if connector and definition.captures_changes:
+        inserts_only = definition.write_mode == WriteMode.APPEND
+        connector.capture("sluicegate_check").check(layouts, inserts_only=inserts_only)
+    return SaveSync(
+        definition=definition,
+        keys={layout.name: layout.key for layout in layouts},
+        consequences=what_it_does(definition, layouts),
+    )
+
+
+def _plan(context: Context, definition: SyncDefinition, existing: Sync | None) -> Plan[SaveSync]:
+    workspace = context.workspace
+    with workspace.catalog.read() as session:
+        require_datasets_free(session, definition)
+        ends = [
+            require_connection(session, name) if name else None
+            for name in (definition.connection, definition.target)
+        ]
+    source, target = (open_connector(workspace, end) if end else None for end in ends)
+    effect = planned(workspace, definition, source, target)
+    when = (
+        "It takes effect at the next start." if existing else "Nothing is copied until it starts."
+    )
+    warnings = []
+    if (
+        existing
+        and existing.state == SyncState.PAUSED
+        and definition_of(existing) != effect.definition
+    ):
+        message = "The paused sync can then no longer be resumed, only stopped and started."
+        warnings.append(Problem(code="LIFECYCLE_INCOMPATIBLE_REVISION", message=message))
+    preview = Preview(
+        summary=f"{'Change' if existing else 'Create'} sync `{definition.name}`",
+        consequences=[*effect.consequences, when],
+        warnings=warnings,
+        definition=effect.definition.model_dump(mode="json", exclude_defaults=True),
+        previous_definition=existing
+        and definition_of(existing).model_dump(mode="json", exclude_defaults=True),
+    )
+    itself = on_sync(existing) if existing else Reliance(on="sync", name=definition.name)
+    basis = [itself, *(on_connection(end) for end in ends if end)]
+    return Plan[SaveSync](preview=preview, effect=effect, basis=basis)
+
+
+@change(chat=True, agents=False)
+def create_sync(context: Context, arguments: SyncDefinition) -> Plan[SaveSync]:
+    """Define a copy of a connection's tables into datasets, or into a PostgreSQL target. It
+    discovers their keys, and copies nothing until start_sync."""
+    with context.workspace.catalog.read() as session:
+        if find_sync(session, arguments.name):
+            raise NameTaken(f"There is already a sync `{arguments.name}`.")
+    return _plan(context, arguments, None)
+
+
+@change(chat=True, agents=False)
+def update_sync(context: Context, arguments: SyncDefinition) -> Plan[SaveSync]:
+    """Replace a sync's whole definition. It takes effect at the next start."""
+    with context.workspace.catalog.read() as session:
+        existing = require_sync(session, arguments.name)
+    return _plan(context, arguments, existing)

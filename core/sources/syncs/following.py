@@ -1,0 +1,161 @@
+"""Change capture: a snapshot of each table that lacks a position, and then its changes."""
+
+import time
+from collections.abc import Collection
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+from core.catalog.tables import now
+from core.datasets.table import Table
+from core.errors import counted, listed
+from core.sources.connectors.capture import DELETED, Batch, Changes, Position, Stream
+from core.sources.connectors.connector import AnyConnector, SourceTable
+from core.sources.syncs.assignment import Assignment
+from core.sources.syncs.definition import ReadMode, SyncedTable, WriteMode
+from core.sources.syncs.destination import Changed, Destination
+from core.sources.syncs.gauges import MEASURE_SECONDS, record_measures
+from core.sources.syncs.layouts import added_columns, check_table
+from core.sources.syncs.log import note
+from core.sources.syncs.progress import Progress, TableProgress, way_of
+from core.sources.syncs.snapshots import copy_table
+
+_WAIT_SECONDS = 0.2  # then it looks whether it has been told to stop
+# Each commit is a version that stays for days, so only a burst gets one for every change.
+_BURST_COMMITS = 300
+_STEADY_SECONDS = 1.0
+
+
+class Follower:
+    def __init__(self, work: Assignment, connector: AnyConnector, destination: Destination) -> None:
+        self._work, self._connector, self._destination = work, connector, destination
+        self._capture, self._tables = connector.capture(work.sync.label), work.definition.tables
+        self._names = [table.name for table in self._tables]
+        self._inserts_only = work.definition.write_mode == WriteMode.APPEND
+        self._due_at = 0.0  # of the next commit, were there no bursts
+        self._unreported, self._lag = 0, 0.0
+
+    def follow(self) -> NoReturn:
+        reshaped: Collection[str] = ()
+        while True:
+            self._catch_up(reshaped)
+            known = self._work.progress.tables.values()
+            tables = [(each.layout, each.position or {}) for each in known]
+            with self._capture.follow(tables, inserts_only=self._inserts_only) as stream:
+                self._work.report_running()
+                self._work.report_recovered()
+                reshaped = self._apply(stream)
+
+    def _catch_up(self, reshaped: Collection[str]) -> None:
+        work, known = self._work, self._work.progress.tables
+        layouts = self._connector.discover(self._names)
+        behind = {*reshaped, *self._with_added_columns(layouts)}
+        for table, layout in zip(self._tables, layouts, strict=True):
+            check_table(work.definition, table, layout)
+        self._capture.check(layouts, inserts_only=self._inserts_only)
+        with work.write() as (transaction, sync):
+            sync.kept_in_source = work.definition.connection
+            for name in behind:
+                note(transaction, sync, f"`{name}` has new columns, so it is read again.")
+        self._capture.prepare(layouts, inserts_only=self._inserts_only, fresh=not known)
+        wanted = [
+            (table, layout)
+            for table, layout in zip(self._tables, layouts, strict=True)
+            if table.name in behind or table.name not in known
+        ]
+        if not wanted:
+            return
+        with self._capture.snapshot() as snapshot:
+            for table, layout in wanted:
+                if work.definition.read_mode == ReadMode.CDC_ONLY and table.name not in known:
+                    self._begin_at(snapshot.position, table, layout)
+                    continue
+                work.report_running()
+                read = partial(snapshot.read, table.name)
+                copy_table(work, self._destination, table, read, position=snapshot.position)
+
+    def _begin_at(self, position: Position, table: SyncedTable, layout: SourceTable) -> None:
+        """Makes the table's destination, with no rows."""
+        work = self._work
+        no_rows = work.workspace.store.scan(Table(layout.stored_columns))
+        nothing = Changed(
+            table, layout, Changes(f"SELECT *, false AS {DELETED} FROM ({no_rows})", 0)
+        )
+        begun = TableProgress(way=way_of(work.definition, table), layout=layout, position=position)
+        with (
+            work.workspace.store.draft() as folder,
+            work.workspace.heavy.connection() as connection,
+        ):
+            folder.mkdir()
+            progress = work.progress.moved({table.name: begun})
+            self._destination.store_changes(connection, folder, [nothing], progress)
+
+    def _with_added_columns(self, layouts: list[SourceTable]) -> list[str]:
+        known = self._work.progress.tables
+        return [
+            each.name
+            for each in layouts
+            if each.name in known and added_columns(known[each.name].layout, each)
+        ]
+
+    def _apply(self, stream: Stream) -> Collection[str]:
+        """Gives the tables that must be read again."""
+        work, look_at, unstored = self._work, time.monotonic() + MEASURE_SECONDS, None
+        while True:
+            work.rest(self._due_at - _BURST_COMMITS * _STEADY_SECONDS - time.monotonic())
+            with work.workspace.store.draft() as folder:
+                folder.mkdir()
+                batch = stream.next_batch(folder, _WAIT_SECONDS)
+                if batch and batch.changes:
+                    self._store(batch, folder)
+            if batch:
+                unstored = None if batch.changes else batch
+                stream.acknowledge(batch.position)
+            else:
+                self._lag = 0.0
+            if batch and batch.reshaped:
+                return batch.reshaped
+            if time.monotonic() >= look_at or self._work.sync.lag_seconds is None:
+                self._report(unstored)
+                # A change of columns shows in the log only with the table's next change.
+                if added := self._with_added_columns(self._connector.declared(self._names)):
+                    return added
+                look_at, unstored = time.monotonic() + MEASURE_SECONDS, None
+
+    def _store(self, batch: Batch, folder: Path) -> None:
+        known = self._work.progress.tables
+        changed = [
+            Changed(table, known[table.name].layout, batch.changes[table.name])
+            for table in self._tables
+            if table.name in batch.changes
+        ]
+        with self._work.workspace.heavy.connection() as connection:
+            self._destination.store_changes(connection, folder, changed, self._after(batch))
+        self._due_at = max(self._due_at, time.monotonic()) + _STEADY_SECONDS
+        self._unreported += sum(each.changes.count for each in changed)
+        self._lag = max(0, (now() - (batch.committed_at or now())).total_seconds())
+
+    def _after(self, batch: Batch) -> Progress:
+        progress, counts = self._work.progress, {n: c.count for n, c in batch.changes.items()}
+        return progress.moved(
+            {
+                name: each.model_copy(
+                    update={"position": batch.position, "rows": each.rows + counts.get(name, 0)}
+                )
+                for name, each in progress.tables.items()
+            }
+        )
+
+    def _report(self, unstored: Batch | None) -> None:
+        """A position is stored even without changes, since the log behind it may be dropped."""
+        said = None
+        if self._unreported:
+            names = listed(table.name for table in self._tables[:3])
+            of = f" of {names}" if len(self._tables) <= 3 else ""
+            said, self._unreported = f"Applied {counted(self._unreported, 'change')}{of}.", 0
+        if said or unstored:
+            with self._work.advancing(
+                self._after(unstored) if unstored else self._work.progress, said
+            ):
+                pass
+        record_measures(self._work, self._capture, self._lag)

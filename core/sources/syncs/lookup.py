@@ -1,0 +1,40 @@
+"""Finding syncs by name."""
+
+from sqlmodel import Session, col, select
+
+from core.errors import Refusal, did_you_mean
+from core.sources.syncs.definition import SyncDefinition
+from core.sources.syncs.tables import Sync
+
+ALL_SYNCS = select(Sync).where(col(Sync.deleted_at).is_(None)).order_by(Sync.name)
+
+
+class SyncNotFound(Refusal):
+    """No sync has that name."""
+
+    status = 404
+
+
+def find_sync(session: Session, name: str) -> Sync | None:
+    return session.exec(ALL_SYNCS.where(Sync.name == name)).first()
+
+
+def require_sync(session: Session, name: str) -> Sync:
+    if sync := find_sync(session, name):
+        return sync
+    names = (sync.name for sync in session.exec(ALL_SYNCS))
+    raise SyncNotFound(f"There is no sync `{name}`.", hint=did_you_mean(name, names))
+
+
+def is_releasing(session: Session, name: str) -> bool:
+    """Whether a sync of that name, deleted or not, has yet to try to clear up in its databases."""
+    untried = (Sync.name == name, col(Sync.releasing), col(Sync.error).is_(None))
+    return bool(session.exec(select(Sync.id).where(*untried)).first())
+
+
+def definition_of(sync: Sync) -> SyncDefinition:
+    return SyncDefinition.model_validate_json(sync.definition)
+
+
+def running_definition(sync: Sync) -> SyncDefinition:
+    return SyncDefinition.model_validate_json(sync.started_with or sync.definition)

@@ -1,0 +1,59 @@
+"""Delivery into a database, which keeps a copy of the progress in its own transaction."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from core.sources.connectors.capture import DELETED, Changes
+from core.sources.connectors.target import Delivery, Target
+from core.sources.syncs.assignment import Assignment
+from core.sources.syncs.definition import WriteMode
+from core.sources.syncs.destination import Changed, Destination, Landed
+from core.sources.syncs.progress import Progress
+from core.sql.sandbox import Connection
+
+
+class ToTarget(Destination):
+    def __init__(self, work: Assignment, target: Target) -> None:
+        super().__init__(work)
+        self._target = target
+
+    def progress(self) -> Progress:
+        return self.work.progress.or_later(self._target.progress())
+
+    def store_snapshot(
+        self, connection: Connection, folder: Path, landed: Landed, progress: Progress, said: str
+    ) -> None:
+        changes = Changes(
+            f"SELECT *, false AS {DELETED} FROM ({self.store.scan(landed.rows)})",
+            landed.rows.rows,
+            truncated=landed.supersedes or self.work.definition.write_mode == WriteMode.OVERWRITE,
+        )
+        try:
+            changed = [Changed(landed.table, landed.layout, changes)]
+            self._deliver(connection, folder, changed, progress, said)
+        finally:
+            self.store.discard(landed.rows.file_names)
+
+    def store_changes(
+        self, connection: Connection, folder: Path, changed: Sequence[Changed], progress: Progress
+    ) -> None:
+        self._deliver(connection, folder, changed, progress)
+
+    def _deliver(
+        self,
+        connection: Connection,
+        folder: Path,
+        changed: Sequence[Changed],
+        progress: Progress,
+        said: str | None = None,
+    ) -> None:
+        deliveries = list(map(self._delivery, changed))
+        self._target.write(connection, folder, deliveries, progress.model_dump(mode="json"))
+        with self.work.advancing(progress, said):
+            pass
+
+    def _delivery(self, changed: Changed) -> Delivery:
+        definition = self.work.definition
+        key = changed.layout.key if definition.upserts(changed.table) else []
+        there = {"name": definition.destination_of(changed.table), "key": key}
+        return Delivery(changed.layout.model_copy(update=there), changed.changes)
