@@ -28,6 +28,7 @@ _OUTLINED = {
     *("create_sync", "start_sync", "pause_sync", "resume_sync", "stop_sync", "get_sync"),
 }
 _DECLARED = _EVERYDAY | _OUTLINED
+_FIELDS_LISTED = 4
 _VALIDATION_ONLY = {
     *("title", "default", "additionalProperties", "$defs", "minLength", "maxLength", "pattern"),
     *("minItems", "maxItems", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
@@ -104,7 +105,8 @@ def _function(operation: Operation) -> Json:
 
 def _signature(operation: Operation) -> str:
     fields = operation.arguments.model_fields.items()
-    return ", ".join(name if field.is_required() else f"{name}?" for name, field in fields)
+    names = [name if field.is_required() else f"{name}?" for name, field in fields]
+    return ", ".join(names if len(names) <= _FIELDS_LISTED else [names[0], "..."])
 
 
 def _outline(schema: Json) -> Json:

@@ -4,6 +4,7 @@ import pytest
 
 from core.catalog.tables import now
 from core.sources.syncs import snapshots
+from core.sources.syncs.lookup import require_sync
 from tests.harness import ORDERS, eventually, pipeline, refused
 from tests.syncs.syncing import YEARLY
 
@@ -140,14 +141,20 @@ def test_sync_time_partitions_keep_a_snapshot_for_each_day(engine, shop, snapsho
     assert engine.runs("daily")[-1]["run_context"] == {"run": {"dt": days[1]}}
 
 
-def test_a_schedule_copies_at_the_start_and_then_when_due(engine, shop, snapshot, monkeypatch):
-    soon = iter([now(), now() + timedelta(days=9)])
-    monkeypatch.setattr("core.timetable.Timetable.next_after", lambda *_: next(soon))
+def test_a_schedule_copies_at_the_start_and_then_when_due(engine, shop, snapshot):
+    def next_round_is_next_year():
+        return copy.status()["next_run_at"].startswith(f"{now().year + 1}-01-01T00:00")
+
     copy = snapshot(schedule=YEARLY)
     copy.command("start")
-    eventually(lambda: copy.status()["next_run_at"] > (now() + timedelta(days=1)).isoformat())
+    eventually(next_round_is_next_year)
+    shop.execute("DELETE FROM items WHERE id = 1")
     engine.restart()
-    assert copy.command("pause")["observed_state"] == "PAUSED"
+    assert len(copy.copied()) == 3
+    with engine.paused(), engine.workspace.catalog.write() as transaction:
+        require_sync(transaction, "copy").next_run_at = now() + timedelta(seconds=0.2)
+    copy.catches_up()
+    eventually(next_round_is_next_year)
     assert sum(line.startswith("Copied") for line in copy.log()) == 2
 
 

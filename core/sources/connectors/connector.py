@@ -57,7 +57,7 @@ class SourceTable(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class Since:
-    """Only the rows whose column is at or past this value, given as DuckDB prints it."""
+    """Only the rows whose column is NULL, or at or past this value as DuckDB prints it."""
 
     column: str
     value: str

@@ -121,8 +121,7 @@ def _plan(context: Context, definition: SyncDefinition, existing: Sync | None) -
 
 @change(chat=True, agents=False)
 def create_sync(context: Context, arguments: SyncDefinition) -> Plan[SaveSync]:
-    """Define a copy of a connection's tables into datasets, or into a PostgreSQL target. It
-    discovers their keys, and copies nothing until start_sync."""
+    """Define a copy of tables into datasets or a PostgreSQL target. start_sync runs it."""
     with context.workspace.catalog.read() as session:
         if find_sync(session, arguments.name):
             raise NameTaken(f"There is already a sync `{arguments.name}`.")
@@ -131,7 +130,7 @@ def create_sync(context: Context, arguments: SyncDefinition) -> Plan[SaveSync]:
 
 @change(chat=True, agents=False)
 def update_sync(context: Context, arguments: SyncDefinition) -> Plan[SaveSync]:
-    """Replace a sync's whole definition. It takes effect at the next start."""
+    """Replace its definition. It takes effect at the next start."""
     with context.workspace.catalog.read() as session:
         existing = require_sync(session, arguments.name)
     return _plan(context, arguments, existing)

@@ -136,7 +136,7 @@ def _consequences(sync: Sync, command: Command) -> list[str]:
 
 @change(chat=True, agents=True)
 def start_sync(context: Context, arguments: Named) -> Plan[Command]:
-    """Start a NEW, STOPPED or COMPLETED sync, at its latest definition."""
+    """Start a NEW, STOPPED or COMPLETED sync."""
     return _plan(context, Command(name=arguments.name, verb="start"))
 
 
@@ -158,7 +158,7 @@ class Stop(Named):
 
 @change(chat=True, agents=True)
 def stop_sync(context: Context, arguments: Stop) -> Plan[Command]:
-    """Stop a RUNNING, PAUSED or FAILED sync. Without keep_state, its position is cleared."""
+    """Stop a sync. Only keep_state keeps its position."""
     return _plan(
         context, Command(name=arguments.name, verb="stop", clears=not arguments.keep_state)
     )
@@ -182,5 +182,5 @@ class _AnsweredOnceReleased(Change):
 
 @change(chat=True, agents=False, kind=_AnsweredOnceReleased)
 def delete_sync(context: Context, arguments: Named) -> Plan[Command]:
-    """Delete a sync that is not running or paused. Its datasets stay."""
+    """Delete an idle one. Its datasets stay."""
     return _plan(context, Command(name=arguments.name, verb="delete", clears=True))

@@ -79,7 +79,7 @@ def summary_of(sync: Sync) -> SyncSummary:
 
 @read(chat=True, agents=True)
 def list_syncs(context: Context, arguments: Nothing) -> SyncList:
-    """List the syncs, with their states."""
+    """List the syncs."""
     with context.workspace.catalog.read() as session:
         return SyncList(syncs=list(map(summary_of, session.exec(ALL_SYNCS))))
 
@@ -92,7 +92,7 @@ class Awaited(Named):
 
 @read(chat=True, agents=True)
 async def get_sync(context: Context, arguments: Awaited) -> SyncDetails:
-    """A sync's desired and observed state, error, metrics and definition."""
+    """A sync's state, error, metrics and definition."""
 
     def look_up() -> Sync:
         with context.workspace.catalog.read() as session:
@@ -164,7 +164,7 @@ class SyncLog(BaseModel):
 
 @read(chat=True, agents=True)
 async def get_sync_logs(context: Context, arguments: LogRequest) -> SyncLog:
-    """What a sync has done, oldest first."""
+    """What it has done. The oldest entry comes first."""
 
     def look_up() -> list[LogEntry]:
         number = col(SyncLogEntry.id)

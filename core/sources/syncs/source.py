@@ -38,7 +38,8 @@ class Source:
         dataset = self._dataset(table)
         rows = self.workspace.store.scan(self.workspace.table(dataset))
         if since:
-            rows = f"FROM ({rows}) WHERE {identifier(since.column)} >= {string(since.value)}"
+            cursor = identifier(since.column)
+            rows = f"FROM ({rows}) WHERE {cursor} >= {string(since.value)} OR {cursor} IS NULL"
         return Extract(_as_table(dataset, table), rows)
 
     def _dataset(self, table: SyncedTable) -> Dataset:

@@ -2,6 +2,7 @@
 
 from core.datasets.registered.columns import widest_type
 from core.datasets.table import Table
+from core.sources.connectors.decimals import MAX_DIGITS
 from core.sources.syncs.layouts import SourceSchemaChanged
 from core.sql.columns import Column, fold
 from core.sql.quoting import identifier
@@ -16,8 +17,15 @@ def widened(connection: Connection, stored: Table, incoming: Table) -> tuple[Col
         types = {arriving.pop(fold(column.name), column).type}
         if any(column.name not in file.null_columns for file in stored.files):
             types.add(column.type)
-        columns.append(Column(column.name, widest_type(connection, types)))
+        columns.append(Column(column.name, _widest(connection, types)))
     return (*columns, *arriving.values())
+
+
+def _widest(connection: Connection, types: set[str]) -> str:
+    """Between decimals of the greatest width, DuckDB would give up digits after the point."""
+    if all(each.startswith(f"DECIMAL({MAX_DIGITS},") and each.endswith(")") for each in types):
+        return max(types, key=lambda each: int(each.rstrip(")").partition(",")[2]))
+    return widest_type(connection, types)
 
 
 def recast(connection: Connection, rows: str, own: Table, columns: tuple[Column, ...]) -> str:

@@ -38,4 +38,4 @@ def _at_or_past(table: SourceTable, since: Since) -> str:
         compared += '::text COLLATE "C"'
     elif column.source_type == "money":
         compared += "::numeric"
-    return f"{compared} >= {string(since.value)}"
+    return f"{compared} >= {string(since.value)} OR {identifier(column.name)} IS NULL"
