@@ -1,7 +1,12 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from core.datasets.table import Table
 from core.sources.connections.lookup import open_connector, require_connection
+from tests.connections.service import Service
+from tests.harness import Engine
 
 
 class Source:
@@ -39,3 +44,30 @@ class Source:
 @pytest.fixture
 def source(engine):
     return lambda arguments: Source(engine, arguments)
+
+
+@pytest.fixture
+def allowed(tmp_path):
+    (folder := tmp_path / "allowed").mkdir()
+    return folder
+
+
+@pytest.fixture
+def engine(tmp_path, allowed):
+    with Engine(tmp_path / "data", allowed_folders=str(allowed)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def lite(source, allowed):
+    """A connection to a SQLite file, which `execute` writes."""
+    connected = source({"name": "lite", "connector": "sqlite", "config": {"path": "shop.db"}})
+    with closing(sqlite3.connect(allowed / "shop.db", isolation_level=None)) as database:
+        connected.execute = database.execute
+        yield connected
+
+
+@pytest.fixture
+def service():
+    with Service() as started:
+        yield started

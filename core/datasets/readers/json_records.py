@@ -19,7 +19,7 @@ Keys = tuple[str, ...]  # the way from the outermost object to a value
 WHOLE = "$"
 _BATCH_CHARACTERS = 200_000
 _WRAPPER_DEPTH = 3
-_WRAPPER_KEYS = ("data", "results", "records", "rows", "value", "features", "hits")
+WRAPPER_KEYS = ("data", "results", "records", "rows", "value", "features", "hits")
 # Narrow enough to leave a header such as `[id],[name]` to CSV.
 _START = re.compile(
     r"""(?:\s|(?://|```)[^\n]*\n|/\*.*?\*/)*+(?:\{\s*(?:["'}]|/[/*]|\w+\s*:)|\[\s*(?:[\[{]|/[/*]|\]\s*\Z"""
@@ -99,7 +99,7 @@ class Records:
         elif existing and fits(outer, options, existing):
             return
         else:
-            likely = [name for name in lists if lists[name][-1].lower() in _WRAPPER_KEYS]
+            likely = [name for name in lists if lists[name][-1].lower() in WRAPPER_KEYS]
             filled = [name for name in lists if outline[lists[name]]]
             # An object with an id of its own, such as an order with its lines, is itself a row.
             is_row = any(re.fullmatch(r"(?i:id|.*_id)|.*[a-z]I[dD]", key) for key in outer)

@@ -35,6 +35,9 @@ def _valid_certificates(pem: str) -> str:
 
 
 Word = Annotated[str, Field(min_length=1, max_length=300, pattern=r"^[^\x00]+$")]
+TextColumns = Annotated[
+    list[Word], Field(description="Columns to read as text, each as `table.column`.")
+]
 Certificates = Annotated[str, Field(max_length=500_000), AfterValidator(_valid_certificates)]
 
 
@@ -56,9 +59,7 @@ class ServerConfig(Strict):
         description="For `verify`, in PEM form. By default, those that this machine trusts.",
         json_schema_extra={"format": "multiline"},
     )
-    text_columns: list[Word] = Field(
-        [], description="Columns to read as text, each as `table.column`."
-    )
+    text_columns: TextColumns = []
 
     @property
     def address(self) -> str:

@@ -82,6 +82,16 @@ def cursor_number(column: SourceColumn, since: Since) -> str | None:
     return f"{Decimal(since.value):f}" if is_exact_number(column.type) else None
 
 
+def narrowed(extract: Extract, since: Since | None) -> Extract:
+    """For a source that cannot itself leave out the rows before a cursor."""
+    if not since:
+        return extract
+    column = cursor_column(extract.table, since)
+    name, value = identifier(column.name), f"CAST({string(since.value)} AS {column.type})"
+    rows = f"SELECT * FROM ({extract.select}) WHERE {name} IS NULL OR {name} >= {value}"
+    return Extract(extract.table, rows)
+
+
 def padding(table: SourceTable) -> str:
     """For the source's select list. DuckDB passes over an empty line, so no row has one field."""
     return ", NULL" * (_width(table) - len(table.columns))

@@ -35,6 +35,10 @@ class MySql(Connector[MySqlConfig]):
         with connected(self.config) as connection:
             return discover(connection, self.config, names)
 
+    def declared(self, names: Sequence[str]) -> list[SourceTable]:
+        with connected(self.config) as connection:
+            return discover(connection, self.config, names, measure=False)
+
     def read(self, name: str, folder: Path, since: Since | None = None) -> Extract:
         with connected(self.config) as connection:
             rows_of(connection, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")

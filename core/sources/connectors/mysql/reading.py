@@ -29,7 +29,10 @@ def read_table(
 ) -> Extract:
     """Call it inside a repeatable-read transaction, so that the types fit the rows."""
     [relation], [table] = locate(connection, [name]), discover(connection, config, [name])
-    rows = f"FROM {relation.sql}" + (f" WHERE {_at_or_past(table, since)}" if since else "")
+    rows = f"FROM {relation.sql}"
+    if since:
+        column = cursor_column(table, since)
+        rows += f" WHERE {quoted(column.name)} <=> NULL OR {_at_or_past(column, since)}"
     path, file = new_spool(folder, table)
     with file:
         start = file.tell()
@@ -106,8 +109,7 @@ def _copy_values(connection: Driver, table: SourceTable, rows: str, file: Binary
         file.write(line_of(texts).encode())
 
 
-def _at_or_past(table: SourceTable, since: Since) -> str:
-    column = cursor_column(table, since)
+def _at_or_past(column: SourceColumn, since: Since) -> str:
     if column.type.startswith(("DATE", "TIME")):
         return f"{quoted(column.name)} >= {literal(since.value.removesuffix('+00'))}"
     if (number := cursor_number(column, since)) is not None:

@@ -1,0 +1,1 @@
+"""A web API that answers in JSON, a page at a time."""
