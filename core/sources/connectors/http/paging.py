@@ -11,13 +11,20 @@ from core.errors import LimitExceeded, Refusal, listed
 from core.sources.connectors.http.config import HttpConfig
 from core.sources.connectors.http.fetching import Page, PageNotFound, fetch, followed
 
-_HOLDERS = ("meta", "pagination", "paging", "links", "_links", "info", "page", "pageInfo")
-_HOLDERS += ("response_metadata", "meta.pagination")
-_LINKS = ("next", "next.href", "next.link", "next_url", "nextUrl", "next_page", "next_page_url")
-_LINKS += ("nextLink", "@odata.nextLink")
+_HOLDERS = (
+    *("meta", "pagination", "paging", "links", "_links", "info", "page", "pageInfo"),
+    *("response_metadata", "meta.pagination"),
+)
+_LINKS = (
+    *("next", "next.href", "next.link", "next_url", "nextUrl", "next_page", "next_page_url"),
+    *("nextLink", "@odata.nextLink"),
+)
 _FLAGS = ("has_more", "hasMore", "has_next", "hasNext", "hasNextPage", "has_next_page")
-_CURSORS = (*_LINKS, "next_cursor", "nextCursor", "next_token", "nextToken", "next_page_token")
-_CURSORS += ("nextPageToken", "nextPage")
+_CURSORS = (
+    *_LINKS,
+    *("next_cursor", "nextCursor", "next_token", "nextToken", "next_page_token"),
+    *("nextPageToken", "nextPage"),
+)
 _TOTALS = ("total", "total_count", "totalCount", "totalElements", "totalResults", "count")
 _PAGE_TOTALS = ("total_pages", "totalPages", "pages", "last_page")
 
