@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from core.sources.connectors.capture import Capture
 from core.sources.connectors.connector import Connector, Extract, Since, SourceTable
 from core.sources.connectors.postgresql.config import PostgreSqlConfig
 from core.sources.connectors.postgresql.discovery import discover
@@ -14,6 +15,7 @@ from core.sources.connectors.server import KEEPS_SECRETS_ACROSS
 class PostgreSql(Connector[PostgreSqlConfig]):
     title = "PostgreSQL"
     config_type = PostgreSqlConfig
+    captures_changes = True
     keeps_secrets_across = KEEPS_SECRETS_ACROSS
 
     @property
@@ -41,3 +43,9 @@ class PostgreSql(Connector[PostgreSqlConfig]):
         with connected(self.config) as connection:
             rows_of(connection, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
             return read_table(connection, self.config, name, folder, since)
+
+    def capture(self, label: str) -> Capture:
+        require_psycopg()
+        from core.sources.connectors.postgresql.capture import PostgreSqlCapture
+
+        return PostgreSqlCapture(self.config, label)
