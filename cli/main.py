@@ -9,7 +9,7 @@ import typer
 from cli import hosting
 from cli.client.commands import Verb, Verbs, remember
 from cli.client.session import Format, Session
-from cli.verbs import chatting, operations, querying, resources, running, signing_in, uploading
+from cli.verbs import chatting, operations, querying, resources, running, signing_in, sources, syncs, uploading, watching
 
 app = typer.Typer(
     cls=Verbs,
@@ -62,4 +62,7 @@ _client_verbs(
 )
 _client_verbs("Things of any kind", resources.ls, resources.get, resources.delete)
 _client_verbs("Data", uploading.upload, querying.query, running.deploy, running.run)
+_client_verbs("Connections", sources.connectors, sources.test, sources.discover)
+_client_verbs("Syncs", syncs.start, syncs.pause, syncs.resume, syncs.stop, syncs.metrics)
+_client_verbs("Watching", watching.status, watching.logs)
 _client_verbs("Anything else", chatting.chat, operations.call)

@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import typer
@@ -17,6 +18,7 @@ from cli.client.yaml_text import as_yaml
 
 CONFIRM, DECLINE, EDIT = "\x19", "\x0e", "\x05"
 _LATER = ("\r", "\n", "\x1b")
+SECONDS_TO_LOOK = 0.5
 KEYS = "Ctrl-Y Confirm   Ctrl-N Decline   Ctrl-E Edit   Enter Not now"
 
 
@@ -25,7 +27,7 @@ def decide(conversation: Conversation, card: Json) -> None:
     say(f"{one_line(card['preview']['summary'])}?", err=True, bold=True)
     say(KEYS, err=True, fg="cyan")
     try:
-        key = _pressed_key()
+        key = pressed_key()
         reason = ask("Why? (Enter gives no reason)") if key == DECLINE else None
         arguments = _revised(card) if key == EDIT else None
     except (KeyboardInterrupt, EOFError):
@@ -40,12 +42,17 @@ def decide(conversation: Conversation, card: Json) -> None:
         note("The card waits, and nothing has changed. /cards brings it back.")
 
 
-def _pressed_key() -> str:
+def pressed_key() -> str:
     """Keys that arrive together are read as one piece, so a paste is none of these."""
     drop_typed_ahead()
-    while (key := typer.getchar()) not in (CONFIRM, DECLINE, EDIT, *_LATER):
-        pass
-    return key
+    since = time.monotonic()
+    while True:
+        key = typer.getchar()
+        if key.startswith(CONFIRM) and time.monotonic() - since < SECONDS_TO_LOOK:
+            since = time.monotonic()  # still held, or pressed twice, for the card before
+            note("That came too soon to count. Press it again to confirm.")
+        elif key in (CONFIRM, DECLINE, EDIT, *_LATER):
+            return key
 
 
 def _revised(card: Json) -> Json | None:

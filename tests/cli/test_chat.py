@@ -1,8 +1,11 @@
 import json
 import re
 import sys
+import time
+from types import SimpleNamespace
 
-from cli.chat.deciding import CONFIRM, DECLINE, EDIT, KEYS
+from cli.chat import deciding
+from cli.chat.deciding import CONFIRM, DECLINE, EDIT, KEYS, SECONDS_TO_LOOK
 from tests.cli.keyboard import Keyboard
 from tests.harness import ORDERS, pipeline
 
@@ -11,6 +14,11 @@ TOTALS = pipeline("totals", "SELECT dt, sum(amount) AS total FROM orders GROUP B
 
 def proposing(name, sql):
     return f"/deploy_changes {json.dumps({'pipelines': [pipeline(name, sql)]})}\n"
+
+
+def confirm(person):
+    time.sleep(SECONDS_TO_LOOK + 0.3)
+    person.press(CONFIRM)
 
 
 def pipelines(server):
@@ -66,11 +74,25 @@ def test_only_the_keys_pressed_at_a_card_decide_it(provider, cli, server):
         assert "too coarse" in json.dumps(provider.requests[-1])
         assert pipelines(server) == []
 
-        person.press(CONFIRM)
+        confirm(person)
         assert "wrote 3 rows" in person.sees(r"It is \x1b[2J[bold]live[/bold].")
         person.press("\x04")
         assert person.exit_code() == 0
     assert pipelines(server) == ["totals"]
+
+
+def test_a_key_still_held_from_the_card_before_confirms_nothing(monkeypatch):
+    held = [(tick / 30, CONFIRM) for tick in range(60)]
+    presses, now = iter([*held, (5, f"pasted {CONFIRM}"), (6, "y"), (7, DECLINE)]), [0]
+
+    def next_key():
+        now[0], key = next(presses)
+        return key
+
+    monkeypatch.setattr(deciding, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(deciding, "drop_typed_ahead", lambda: None)
+    monkeypatch.setattr("typer.getchar", next_key)
+    assert deciding.pressed_key() == DECLINE
 
 
 def test_ctrl_c_stops_a_reply_and_the_conversation_goes_on(provider, cli, server):
@@ -96,9 +118,9 @@ def test_a_card_is_edited_and_a_stale_one_proposed_again(cli, server, monkeypatc
         person.press(EDIT)
         assert "1 added" in person.sees(KEYS)
         server.upload("orders", "id,note\n7,a\n8,b\n", mode="replace")
-        person.press(CONFIRM)
+        confirm(person)
         person.sees("Stale")
         person.press("/again\n")
         assert "2 added" in person.sees(KEYS)
-        person.press(CONFIRM)
+        confirm(person)
         person.sees("wrote 2 rows")
