@@ -39,7 +39,7 @@ def test_client_verbs_load_none_of_the_server_or_its_libraries(cli, server):
     loaded = {name.partition(".")[0] for name in printed.splitlines()[-1].split()}
     assert {"cli", "typer"} <= loaded
     heavy = {"core", "web", "assistant", "evals", "pydantic", "duckdb", "httpx", "httpx2", "rich"}
-    assert not loaded & heavy
+    assert loaded & heavy == set()
 
 
 def test_a_closed_pipe_and_ctrl_c_end_quietly(cli, server):
