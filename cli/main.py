@@ -9,7 +9,18 @@ import typer
 from cli import hosting
 from cli.client.commands import Verb, Verbs, remember
 from cli.client.session import Format, Session
-from cli.verbs import chatting, operations, querying, resources, running, signing_in, sources, syncs, uploading, watching
+from cli.verbs import (
+    chatting,
+    operations,
+    querying,
+    resources,
+    running,
+    signing_in,
+    sources,
+    syncs,
+    uploading,
+    watching,
+)
 
 app = typer.Typer(
     cls=Verbs,

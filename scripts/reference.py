@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import typer
 from pydantic import BaseModel
+from typer.core import TyperGroup
 
 import core.apps.types.pallet_planner.order  # noqa: F401 - its refusals are listed too
 import evals.report  # noqa: F401
@@ -11,6 +13,8 @@ import web.server  # noqa: F401
 from assistant.commands import help_table
 from assistant.service import OPERATIONS
 from assistant.settings import AssistantSettings
+from cli.client.errors import CLIENT_CODES
+from cli.main import app
 from core.errors import Refusal
 from core.operations.definition import Change, Door, Operation
 from core.settings import EngineSettings
@@ -55,13 +59,16 @@ def reference() -> str:
         for kind in (EngineSettings, AssistantSettings, WebSettings)
         for name, field in kind.model_fields.items()
     )
+    meanings = [(kind.code(), str(kind.__doc__)) for kind in _kinds(Refusal)]
     codes = sorted(
-        (f"`{kind.code()}`", " ".join(str(kind.__doc__).split())) for kind in _kinds(Refusal)
+        (f"`{code}`", " ".join(text.split())) for code, text in (*meanings, *CLIENT_CODES.items())
     )
     commands = ((f"`{usage}`", purpose) for usage, purpose in help_table()["rows"])
     sections = [
         _INTRODUCTION,
         _table(("Operation", "What it does", "Arguments", "Result", "Chat", "Key"), operations),
+        "## Command line\n",
+        _table(("Verb", "What it does", "Options"), _verbs()),
         "## Slash commands\n",
         _table(("Command", "What it does"), commands),
         "## Settings\n",
@@ -70,6 +77,26 @@ def reference() -> str:
         _table(("Code", "Meaning"), codes),
     ]
     return "\n".join(sections)
+
+
+def _verbs() -> Iterator[tuple[str, str, str]]:
+    """Without `-w` and `-o`, which every client verb takes."""
+    group = typer.main.get_command(app)
+    assert isinstance(group, TyperGroup)
+    for name, verb in group.commands.items():
+        own = [each for each in verb.params if each not in group.params]
+        operands = [
+            each.metavar or (str(each.name).upper() if each.required else f"[{each.name}]".upper())
+            for each in own
+            if each.param_type_name == "argument"
+        ]
+        options = [
+            f"`{(each.secondary_opts or each.opts)[0] if each.default is True else each.opts[0]}`"
+            for each in own
+            if each.param_type_name == "option"
+        ]
+        usage = " ".join((name, *operands))
+        yield f"`{usage}`", " ".join(str(verb.help).split()), ", ".join(options)
 
 
 def _fields(model: type[BaseModel], mark_optional: bool = True) -> str:

@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from cli.client.errors import Refused
 from cli.client.output import waiting
 from cli.client.records import as_rows
 from cli.client.session import Session
@@ -22,7 +21,7 @@ def test(session: Session, name: Connection) -> None:
     """Have the server sign in to a connection."""
     with waiting(f"Testing `{name}`"):
         result = session.call("test_connection", name=name)
-    session.report(result, f"`{name}` works: {result['message']}")
+    session.report(result, f"`{name}` works: {result['answer']}")
 
 
 def discover(
@@ -32,13 +31,12 @@ def discover(
 ) -> None:
     """List a connection's tables, with their primary keys."""
     with waiting(f"Looking into `{name}`"):
-        tables = session.call("discover_tables", connection=name)["tables"]
+        only = None if table is None else [table]
+        tables = session.call("discover_tables", connection=name, tables=only)["tables"]
     if table is None:
         counted = [each | {"columns": len(each["columns"])} for each in tables]
         session.report_rows(tables, *as_rows(counted, ("name", "key", "columns", "estimated_rows")))
-    elif found := next((each for each in tables if each["name"] == table), None):
-        columns = [each | {"key": each["name"] in found["key"] or None} for each in found["columns"]]
-        session.report_rows(found, *as_rows(columns, ("name", "type", "source_type", "key")))
-    else:
-        hint = f"`sluicegate discover {name}` lists them."
-        raise Refused("TABLE_NOT_FOUND", f"`{name}` has no table `{table}`.", hint)
+        return
+    [found] = tables
+    columns = [each | {"key": each["name"] in found["key"] or None} for each in found["columns"]]
+    session.report_rows(found, *as_rows(columns, ("name", "type", "source_type", "key")))

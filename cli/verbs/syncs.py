@@ -43,9 +43,11 @@ def stop(
 ) -> None:
     """Stop a sync, and after asking, clear its position. No copied row is deleted."""
     if not (keep_state or yes):
-        session.call("get_sync", name=name)  # a misspelt name gets no question
-        loss = f"Stopping `{name}` clears its position, which --keep-state would keep."
-        require_consent(loss, yes)
+        if "stop" in session.call("get_sync", name=name)["commands"]:
+            loss = f"Stopping `{name}` clears its position, which --keep-state would keep."
+            require_consent(loss, yes)
+        else:
+            keep_state = True  # the server words the refusal, and nothing is cleared unasked
     _command(session, "stop_sync", name, wait, keep_state=keep_state)
 
 
@@ -55,7 +57,8 @@ def metrics(session: Session, name: Sync) -> None:
     figures, tables = sync["metrics"], sync["tables"]
 
     def print_all() -> None:
-        print_fields([(heading(key), readable(key, value)) for key, value in figures.items()])
+        known = {key: readable(key, value) for key, value in figures.items() if value is not None}
+        print_fields([(heading(key), known.get(key, "-")) for key in figures])
         if tables:
             say()
             print_table(*as_rows(tables, ("name", "destination", "phase", "rows")))
@@ -68,7 +71,9 @@ def metrics(session: Session, name: Sync) -> None:
 
 def has_followed(sync: Json) -> bool:
     desired, observed = sync["desired_state"], sync["observed_state"]
-    return bool(observed == desired or (desired == "RUNNING" and observed in ("COMPLETED", "FAILED")))
+    return bool(
+        observed == desired or (desired == "RUNNING" and observed in ("COMPLETED", "FAILED"))
+    )
 
 
 def raise_if_failed(sync: Json) -> None:

@@ -80,7 +80,11 @@ def _watch(session: Session, chosen: tuple[Kind, str] | None) -> None:
             else:
                 say(one_line("  ".join(filter(None, (time.strftime("%X"), *brief.values())))))
         is_one_sync = chosen and chosen[0] is SYNC
-        has_ended = is_one_sync and states[0]["observed_state"] in ("COMPLETED", "FAILED", "STOPPED")
+        has_ended = is_one_sync and states[0]["observed_state"] in (
+            "COMPLETED",
+            "FAILED",
+            "STOPPED",
+        )
         if (session.script or has_ended) and all(map(_has_settled, states)):
             if is_one_sync:
                 raise_if_failed(states[0])
@@ -102,8 +106,14 @@ def _states(session: Session, chosen: tuple[Kind, str] | None) -> list[Json]:
 def _has_settled(state: Json) -> bool:
     if state["kind"] != SYNC.name:
         return "last_run" not in state or is_at_rest(state["last_run"])
-    is_copying = any(table["phase"] == "snapshot" for table in state.get("tables", ()))
-    return has_followed(state) and not (is_copying and state["observed_state"] == "RUNNING")
+    return has_followed(state) and (bool(state["error"]) or not _tables_to_copy(state))
+
+
+def _tables_to_copy(sync: Json) -> list[str]:
+    """A single snapshot is not over until the sync has completed."""
+    at_rest = "copied" if sync["next_run_at"] else "changes"
+    tables = sync.get("tables", ()) if sync["observed_state"] == "RUNNING" else ()
+    return [table["name"] for table in tables if table["phase"] != at_rest]
 
 
 def _brief(state: Json) -> Json:
@@ -112,6 +122,10 @@ def _brief(state: Json) -> Json:
         word, problem = state["observed_state"], state["error"]
         if not has_followed(state):
             details.append(f"to become {state['desired_state']}")
+        if left := _tables_to_copy(state):
+            details.append(f"copying {counted(len(left), 'table')}")
+        if state.get("changed_since_start"):
+            details.append("changed since its start")
         if "metrics" in state:
             details.append(counted(state["metrics"]["rows"], "row"))
     else:
@@ -126,7 +140,12 @@ def _brief(state: Json) -> Json:
         details.append(f"next at {clock(state['next_run_at'])}")
     if problem:
         details.append(f"{problem['code']}: {problem['message']}")
-    return {"kind": state["kind"], "name": state["name"], "state": word, "detail": ", ".join(details)}
+    return {
+        "kind": state["kind"],
+        "name": state["name"],
+        "state": word,
+        "detail": ", ".join(details),
+    }
 
 
 def _sync_entries(session: Session, _: Kind, name: str, limit: int, follow: bool) -> Iterator[Json]:
@@ -140,7 +159,9 @@ def _sync_entries(session: Session, _: Kind, name: str, limit: int, follow: bool
         asked = {"after_id": after, "limit": _MOST_ENTRIES, "wait_seconds": 30}
 
 
-def _run_entries(session: Session, kind: Kind, name: str, limit: int, follow: bool) -> Iterator[Json]:
+def _run_entries(
+    session: Session, kind: Kind, name: str, limit: int, follow: bool
+) -> Iterator[Json]:
     """An entry for each run, and another whenever its state is seen to have changed."""
     states: dict[int, str] = {}
     first, count = None, limit
@@ -149,7 +170,9 @@ def _run_entries(session: Session, kind: Kind, name: str, limit: int, follow: bo
         if first is None:
             first, count = runs[0]["id"] if runs else 0, _MOST_ENTRIES
         yield from (
-            _entry(run) for run in runs if run["id"] >= first and states.get(run["id"]) != run["state"]
+            _entry(run)
+            for run in runs
+            if run["id"] >= first and states.get(run["id"]) != run["state"]
         )
         states = {run["id"]: run["state"] for run in runs}
         if not follow:
@@ -158,7 +181,9 @@ def _run_entries(session: Session, kind: Kind, name: str, limit: int, follow: bo
 
 
 def _entry(run: Json) -> Json:
-    values = (f"{name}={as_text(value, 'null')}" for name, value in run["run_context"]["run"].items())
+    values = (
+        f"{name}={as_text(value, 'null')}" for name, value in run["run_context"]["run"].items()
+    )
     message = f"{run_outcome(run)} ({', '.join((run['trigger'], *values))})"
     if error := run["error"]:
         message += f" {error['code']}: {in_words(error)}"
