@@ -12,7 +12,10 @@ from benchmarks.report import as_json, as_markdown
 from benchmarks.scenarios import SCENARIOS, Scenario
 from benchmarks.trial import BenchmarkFailed
 
-_PROGRAMS = ("cycle",)  # these have peers and reports of their own
+_PROGRAMS = (
+    "cycle",
+    "start_up",
+)  # these have peers and reports of their own
 _NAMES = (*SCENARIOS, *_PROGRAMS)
 
 

@@ -25,6 +25,9 @@ def remember(context: typer.Context, option: typer.CallbackParam, value: str | P
 class Verb(TyperCommand):
     context_class = Session
 
+    def get_params(self, ctx: Any) -> list[Any]:
+        return read_without_pydantic(super().get_params(ctx))
+
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
@@ -47,4 +50,6 @@ class Verbs(TyperGroup):
         for command in self.commands.values():
             if isinstance(command, Verb):
                 command.params += self.params
-                read_without_pydantic(command.params)
+
+    def get_params(self, ctx: Any) -> list[Any]:
+        return read_without_pydantic(super().get_params(ctx))

@@ -1,10 +1,9 @@
 """Typer loads pydantic to read any argument, which would be a third of a verb's time.
 
-Text, whole numbers, choices and paths are read here. Typer still reads everything else, and
+Text, flags, whole numbers, choices and paths are read here. Typer still reads everything else, and
 words every error.
 """
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,10 @@ from typer._coercion import build_runtime_param
 from typer._param_types import coerce_cli_path
 
 
-def read_without_pydantic(parameters: Iterable[Any]) -> None:
+def read_without_pydantic(parameters: list[Any]) -> list[Any]:
     for parameter in parameters:
         parameter._runtime_param = _PlainReader()
+    return parameters
 
 
 class _PlainReader:
@@ -32,7 +32,7 @@ class _PlainReader:
 def _read(value: Any, param: Any, ctx: Any) -> Any:
     described = param.type_descriptor
     kind, settings = described.item_type, described.parameter_info
-    if kind is str:
+    if kind is str or (kind is bool and isinstance(value, bool)):
         return value
     if value in (choices := described.choices or ()):
         return choices[choices.index(value)]
