@@ -90,8 +90,8 @@ def test_diffs_restores_upserts_and_new_row_cursors_see_through_masks(engine):
     difference = engine.call("diff_versions", name="t", from_version=1)
     assert (difference["rows_added"], difference["rows_removed"]) == (1, 2)
     masked = contents(engine)
-    assert engine.run("mirror", rebuild=True)["state"] == "Completed"
-    assert engine.rows("FROM mirror ORDER BY id") == masked
+    assert engine.run("mirror")["error"]["code"] == "SOURCE_NOT_APPEND_ONLY"
+    engine.call("delete_pipeline", name="mirror")
 
     load(engine, {5: 9}, mode="upsert", keys="id")
     assert contents(engine) == listed(dict(masked) | {5: 9})
