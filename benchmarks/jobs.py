@@ -76,6 +76,7 @@ PURCHASES = Source(
 )
 MANY_PURCHASES = replace(PURCHASES, name="many_purchases")
 LOAD_ROWS = 1_000_000
+DATABASE_FILE = "database.json"  # says how to reach the source of syncs
 
 EVENTS_FILE = "events.jsonl"
 CONNECTIONS = (16, 32, 64, 256)

@@ -55,6 +55,7 @@ def measure(scenario: Scenario, tools: Sequence[str], repeats: int) -> Result:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="run-", dir=PEERS_FOLDER)))
         inputs = folder / "inputs"
         inputs.mkdir()
+        stack.enter_context(scenario.beside(inputs))
         print(f"{scenario.name}: setting up", file=sys.stderr)
         scenario.write_inputs(inputs, _SET_UP)
         contestants = [

@@ -1,10 +1,11 @@
 """The scenarios: who takes part in each, and Sluicegate's target."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks import inputs, jobs
+from benchmarks import inputs, jobs, source_database
 from benchmarks.contestant import BARE, LOADER, PEERS, SLUICEGATE
 from benchmarks.figures import Figure, Unit
 
@@ -19,6 +20,7 @@ class Scenario:
     speedup: float = 1  # the target over the best rival; below one, it allows an overhead
     floor: tuple[str, ...] = ()  # shown, but not a rival
     figures: tuple[Figure, ...] = ()  # what is reported where there is no rival
+    beside: Callable[[Path], AbstractContextManager[object]] = nullcontext  # such as a database
 
     @property
     def tools(self) -> tuple[str, ...]:
@@ -107,6 +109,30 @@ _ALL = [
         ),
         note="Each connection sends one event, and waits for the answer before it sends the next. "
         "The senders run on the server's machine.",
+    ),
+    Scenario(
+        "snapshot",
+        source_database.fill,
+        repeats=5,
+        rivals=(LOADER,),
+        speedup=1.5,
+        beside=source_database.running,
+        note="A 1M-row PostgreSQL table becomes Parquet, from `start_sync` until it has completed. "
+        "dlt's time is that of its quicker back end.",
+    ),
+    Scenario(
+        "changes",
+        source_database.fill_once,
+        repeats=3,
+        beside=source_database.running,
+        figures=(
+            Figure("in transactions of 100", Unit.RATE, at_least=50_000),
+            Figure("in transactions of one", Unit.RATE, at_least=50_000),
+            Figure("single change", at_most=0.25),
+            Figure("slowest single change", summary=max),
+        ),
+        note="A backlog of about 200,000 changes to random rows of that table, from `resume_sync` "
+        "until a query shows the last. A single change is timed from before its UPDATE.",
     ),
     Scenario(
         "versions",

@@ -1,13 +1,16 @@
-"""dlt by its fast path: an Arrow table, which it writes to Parquet without normalising rows."""
+"""dlt by its fast path: Arrow tables, which it writes to Parquet without normalising rows."""
+
+import json
 
 import dlt
 import duckdb
 import pyarrow
+from dlt.sources.sql_database import sql_table
 from pyarrow import csv
 
 from benchmarks import jobs
 from benchmarks.jobs import MONEY, PURCHASES, literal
-from benchmarks.trial import Trial
+from benchmarks.trial import COMPARED, BenchmarkFailed, Seconds, Trial, timed
 
 _TYPES = {
     "BIGINT": pyarrow.int64(),
@@ -39,5 +42,32 @@ class Load(Trial):
 
     def digest(self) -> str:
         files = literal(self.output / "shop" / jobs.RESULT / "*.parquet")
-        with duckdb.connect() as connection:
-            return str(connection.execute(jobs.digest_sql(files)).fetchall()[0][0])
+        casts = ", ".join(f"{name}::{kind}" for name, kind in PURCHASES.columns.items())
+        with duckdb.connect(config={"TimeZone": "UTC"}) as connection:
+            [(digest,)] = connection.execute(
+                jobs.digest_sql(f"(SELECT {casts} FROM {files})")
+            ).fetchall()
+        return str(digest)
+
+
+class Snapshot(Load):
+    packages = ("dlt", "pyarrow", "connectorx")
+
+    def measure(self, step: int) -> Seconds:
+        seconds, digests = {}, set()
+        for back_end in ("pyarrow", "connectorx"):
+            seconds[f"{back_end} back end"] = timed(self._copy, back_end)
+            digests.add(self.digest())
+        if len(digests) > 1:
+            raise BenchmarkFailed(f"The back ends disagree: {digests}")
+        return {COMPARED: min(seconds.values()), **seconds}
+
+    def _copy(self, back_end: str) -> None:
+        config = json.loads((self.inputs / jobs.DATABASE_FILE).read_text())
+        url = "postgresql+psycopg2://{user}:{password}@{host}:{port}/{database}".format(**config)
+        self.pipeline.run(
+            sql_table(url, PURCHASES.name, backend=back_end, chunk_size=200_000),
+            table_name=jobs.RESULT,
+            write_disposition="replace",
+            loader_file_format="parquet",
+        )

@@ -2,16 +2,19 @@
 
 from benchmarks.tools.sluicegate.ingestion import Load, LoadLarge, Webhooks
 from benchmarks.tools.sluicegate.pipelines import Chain, Confirm, Edit, Join, Partitions
+from benchmarks.tools.sluicegate.syncs import Changes, Snapshot
 from benchmarks.tools.sluicegate.versions import Versions
 
 __all__ = [
     "Chain",
+    "Changes",
     "Confirm",
     "Edit",
     "Join",
     "Load",
     "LoadLarge",
     "Partitions",
+    "Snapshot",
     "Versions",
     "Webhooks",
 ]

@@ -75,6 +75,9 @@ class SyncDefinition(Strict):
             return "`target_table` needs a `target`"
         if self.connection and any(table.keys for table in self.tables):
             return "`keys` is for a dataset: a table's primary key is discovered"
+        same_place = any(table.name == self.destination_of(table) for table in self.tables)
+        if self.target and self.target == self.connection and same_place:
+            return "a table would be copied onto itself: give it another `target_table`"
         if self.partition_by_sync_time and self.target:
             return "`partition_by_sync_time` is for datasets, not for a `target`"
         return None
@@ -105,6 +108,11 @@ class SyncDefinition(Strict):
     @property
     def captures_changes(self) -> bool:
         return self.read_mode in (ReadMode.SNAPSHOT_AND_CDC, ReadMode.CDC_ONLY)
+
+    @property
+    def mirrors(self) -> bool:
+        """Whether a captured table's destination is to hold its rows and no others."""
+        return self.read_mode == ReadMode.SNAPSHOT_AND_CDC and self.write_mode == WriteMode.UPSERT
 
     @property
     def datasets_written(self) -> list[str]:

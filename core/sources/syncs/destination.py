@@ -22,7 +22,6 @@ class Landed:
     layout: SourceTable
     rows: Table
     day: str | None  # the partition that they make
-    supersedes: bool  # it stands for changes that will not be delivered, deletes among them
 
 
 @dataclass(frozen=True)
@@ -42,11 +41,15 @@ class Destination(ABC):
     def progress(self) -> Progress:
         """What has been delivered, and is still there."""
 
+    def is_read_again(self, table: SyncedTable) -> bool:
+        """Whether its snapshot stands for changes that the log cannot give."""
+        return self.work.definition.captures_changes and table.name in self.work.progress.tables
+
+    @abstractmethod
     def new_rows(
         self, connection: Connection, table: SyncedTable, rows: str, layout: Table
     ) -> tuple[str, Table]:
-        """A query for the snapshot's rows that are worth storing, and their columns."""
-        return rows, layout
+        """A query for what to store of a snapshot, and its columns."""
 
     @abstractmethod
     def store_snapshot(

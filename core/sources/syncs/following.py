@@ -56,7 +56,7 @@ class Follower:
         with work.write() as (transaction, sync):
             sync.kept_in_source = work.definition.connection
             for name in behind:
-                note(transaction, sync, f"`{name}` has new columns, so it is read again.")
+                note(transaction, sync, f"`{name}` was altered, so it is read again.")
         self._capture.prepare(layouts, inserts_only=self._inserts_only, fresh=not known)
         wanted = [
             (table, layout)

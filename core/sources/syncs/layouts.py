@@ -1,10 +1,15 @@
 """What a sync needs of a table, and which changes to its columns it can follow."""
 
+from collections.abc import Sequence
+
+from core.datasets.merge import DuplicateKeys, examples, repeated_keys
 from core.errors import InvalidArguments, Refusal, listed
 from core.pipelines.rules import UpsertNeedsKey
 from core.sources.connectors.connector import SourceTable
 from core.sources.syncs.definition import SYNC_DAY, SyncDefinition, SyncedTable
 from core.sql.columns import DuplicateColumn, find_column, fold, require_distinct
+from core.sql.quoting import identifier
+from core.sql.sandbox import Connection
 
 
 class SourceSchemaChanged(Refusal):
@@ -53,3 +58,13 @@ def added_columns(before: SourceTable, after: SourceTable) -> list[str]:
             hint="Stop the sync without keeping its state, and start it, to read it afresh.",
         )
     return list(types)
+
+
+def require_keys(
+    connection: Connection, table: SyncedTable, rows: str, keys: Sequence[str]
+) -> None:
+    """A database sees to this for its primary key, but any other key is only someone's word."""
+    lacking = " OR ".join(f"{identifier(key)} IS NULL" for key in keys)
+    faulty = f"{repeated_keys(rows, keys)} OR {lacking}"
+    if shown := examples(connection, faulty):
+        raise DuplicateKeys(f"In `{table.name}`, {listed(keys)} is missing or repeated: {shown}")

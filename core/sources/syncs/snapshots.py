@@ -79,11 +79,10 @@ def copy_table(
                 cursor=cursor or (earlier.cursor if earlier else None),
                 round=due,
             )
-            supersedes = bool(position and earlier)
             destination.store_snapshot(
                 connection,
                 folder,
-                Landed(table, extract.table, files, day, supersedes),
+                Landed(table, extract.table, files, day),
                 work.progress.moved({table.name: reached}),
                 f"Copied {counted(files.rows, 'row')} of `{table.name}` to "
                 f"`{work.definition.destination_of(table)}`.",

@@ -9,16 +9,15 @@ from core.catalog.tables import Dataset
 from core.datasets.keyed import files_with_keys, replace_keys
 from core.datasets.loading.turns import turn_at
 from core.datasets.lookup import find_dataset
-from core.datasets.merge import DuplicateKeys, examples, repeated_keys
 from core.datasets.schema import differences
 from core.datasets.table import DataFile, Table, Write, canonical
 from core.datasets.versions import Action, new_dataset, publish
-from core.errors import Refusal, listed
+from core.errors import Refusal
 from core.pipelines.triggers import start_triggered_runs
 from core.sources.connectors.capture import DELETED, KEPT, WAS
 from core.sources.syncs.definition import SYNC_DAY, SyncedTable
 from core.sources.syncs.destination import Changed, Destination, Landed
-from core.sources.syncs.layouts import SourceSchemaChanged
+from core.sources.syncs.layouts import SourceSchemaChanged, require_keys
 from core.sources.syncs.progress import Progress
 from core.sources.syncs.widening import recast, widened
 from core.sql.columns import find_column
@@ -53,12 +52,15 @@ class ToDatasets(Destination):
     def new_rows(
         self, connection: Connection, table: SyncedTable, rows: str, layout: Table
     ) -> tuple[str, Table]:
-        stored = self._added_to(table, layout)
+        keeps_rows = self.is_read_again(table) and not self.work.definition.mirrors
+        stored = self._stored(table) if keeps_rows else self._added_to(table, layout)
         if not stored:
             return rows, layout
         wide = replace(layout, columns=widened(connection, stored, layout))
         earlier = recast(connection, self.store.scan(stored), stored, wide.columns)
         rows = recast(connection, rows, layout, wide.columns)
+        if keeps_rows:
+            return self._beside_earlier(table, rows, earlier, stored), wide
         if not table.cursor:
             return rows, wide
         # Rows at the cursor are read again, in case more came with the same value.
@@ -69,6 +71,16 @@ class ToDatasets(Destination):
             earlier = f"SELECT * REPLACE ({day}) FROM ({earlier})"
         recent = f"{cursor} IS NULL OR {cursor} >= (SELECT min({cursor}) FROM {_INCOMING})"
         return f"FROM {_INCOMING} EXCEPT ALL FROM ({earlier}) WHERE {recent}", wide
+
+    def _beside_earlier(self, table: SyncedTable, rows: str, earlier: str, stored: Table) -> str:
+        """The snapshot's rows, and the stored ones that the source has pruned or never had."""
+        if self.work.definition.upserts(table):
+            key = identifiers(self.work.progress.tables[table.name].layout.key)
+            others = f"FROM ({earlier}) ANTI JOIN ({rows}) USING ({key})"
+        else:
+            names = identifiers(column.name for column in stored.columns)
+            others = f"SELECT {names} FROM ({earlier}) EXCEPT ALL SELECT {names} FROM ({rows})"
+        return f"FROM ({rows}) UNION ALL BY NAME FROM ({others})"
 
     def store_snapshot(
         self, connection: Connection, folder: Path, landed: Landed, progress: Progress, said: str
@@ -87,7 +99,7 @@ class ToDatasets(Destination):
         stored = self._added_to(table, rows)
         keys = [*landed.layout.key, *rows.partition_by]
         if table.cursor and self.work.definition.upserts(table):
-            _require_keys(connection, table, self.store.scan(rows), keys)
+            require_keys(connection, table, self.store.scan(rows), keys)
         if not stored:
             return _Step(name, Write(rows, self._files(table)), Action.OVERWRITE)
         if not table.cursor:
@@ -202,13 +214,3 @@ class ToDatasets(Destination):
 
 def _changes(dataset: Dataset, write: Write) -> bool:
     return bool(write.partitions) or dataset.columns != list(map(vars, write.added.columns))
-
-
-def _require_keys(
-    connection: Connection, table: SyncedTable, rows: str, keys: Sequence[str]
-) -> None:
-    """A database sees to this for its primary key, but a service's key is only someone's word."""
-    lacking = " OR ".join(f"{identifier(key)} IS NULL" for key in keys)
-    faulty = f"{repeated_keys(rows, keys)} OR {lacking}"
-    if shown := examples(connection, faulty):
-        raise DuplicateKeys(f"In `{table.name}`, {listed(keys)} is missing or repeated: {shown}")

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from core.datasets.table import Table
 from core.sources.connectors.capture import DELETED, Changes
 from core.sources.connectors.target import Delivery, Target
 from core.sources.syncs.assignment import Assignment
-from core.sources.syncs.definition import WriteMode
+from core.sources.syncs.definition import SyncedTable, WriteMode
 from core.sources.syncs.destination import Changed, Destination, Landed
+from core.sources.syncs.layouts import SourceSchemaChanged, require_keys
 from core.sources.syncs.progress import Progress
 from core.sql.sandbox import Connection
 
@@ -20,15 +22,31 @@ class ToTarget(Destination):
     def progress(self) -> Progress:
         return self.work.progress.or_later(self._target.progress())
 
+    def new_rows(
+        self, connection: Connection, table: SyncedTable, rows: str, layout: Table
+    ) -> tuple[str, Table]:
+        if self.is_read_again(table) and not self.work.definition.upserts(table):
+            raise SourceSchemaChanged(
+                f"`{table.name}` was altered, and must be read again. Appending it to the target "
+                "would repeat its rows.",
+                hint="Empty the target's table, stop the sync without keeping its state, and "
+                "start it.",
+            )
+        return rows, layout
+
     def store_snapshot(
         self, connection: Connection, folder: Path, landed: Landed, progress: Progress, said: str
     ) -> None:
+        definition, rows = self.work.definition, self.store.scan(landed.rows)
         changes = Changes(
-            f"SELECT *, false AS {DELETED} FROM ({self.store.scan(landed.rows)})",
+            f"SELECT *, false AS {DELETED} FROM ({rows})",
             landed.rows.rows,
-            truncated=landed.supersedes or self.work.definition.write_mode == WriteMode.OVERWRITE,
+            truncated=definition.write_mode == WriteMode.OVERWRITE
+            or (definition.mirrors and self.is_read_again(landed.table)),
         )
         try:
+            if definition.upserts(landed.table) and not definition.captures_changes:
+                require_keys(connection, landed.table, rows, landed.layout.key)
             changed = [Changed(landed.table, landed.layout, changes)]
             self._deliver(connection, folder, changed, progress, said)
         finally:

@@ -1,0 +1,204 @@
+"""Syncs that follow changes. What each database's log can hold is tested with its connector."""
+
+import random
+import threading
+from contextlib import closing, suppress
+
+import psycopg2
+import pytest
+
+from core.sources.syncs import gauges
+from tests.databases import PostgresServer
+from tests.harness import eventually, pipeline, refused
+from tests.syncs.syncing import ITEMS, Syncing
+from tests.test_crashes import serving
+
+KEPT_FOR_SYNCS = """SELECT (SELECT count(*) FROM pg_replication_slots WHERE database = current_database()),
+                           (SELECT count(*) FROM pg_publication)"""
+
+
+@pytest.fixture
+def copy(sync):
+    started = sync()
+    started.command("start")
+    started.catches_up()
+    return started
+
+
+@pytest.mark.parametrize("kind", ["postgres", "mariadb"])
+def test_a_snapshot_is_followed_by_inserts_updates_and_deletes(engine, request, kind):
+    database = request.getfixturevalue(kind)
+    database.execute(ITEMS)
+    copy = Syncing(engine, database)
+    assert copy.command("start")["read_mode"] == "snapshot_and_cdc"
+    copy.catches_up()
+    engine.deploy(pipeline("total", "SELECT sum(seen) AS n FROM items", ["items"]))
+    for change in (
+        "INSERT INTO items VALUES (4, 'washer', 0.01, 1)",
+        "UPDATE items SET id = 9, seen = 5 WHERE id = 1",
+        "DELETE FROM items WHERE id = 2",
+        "ALTER TABLE items ADD stock int DEFAULT 7",
+        "TRUNCATE items; INSERT INTO items (id, seen) VALUES (1, 42)",
+    ):
+        database.execute(change)
+        copy.catches_up()
+    engine.settle()
+    assert engine.rows("FROM total") == [[42]]
+    database.execute("ALTER TABLE items DROP name")
+    assert "`name` was dropped" in copy.failure()["message"]
+
+
+def test_a_pause_or_a_kept_position_loses_nothing_and_reads_no_table_again(shop, copy):
+    for halt, options, go_on in (("pause", {}, "resume"), ("stop", {"keep_state": True}, "start")):
+        copy.command(halt, **options)
+        before = copy.copied()
+        shop.execute("UPDATE items SET seen = seen + 1")
+        assert shop.execute(KEPT_FOR_SYNCS)[0][0] == 1
+        assert copy.copied() == before
+        copy.command(go_on)
+        copy.catches_up()
+    assert sum(line.startswith("Copied") for line in copy.log()) == 1
+    metrics = eventually(
+        lambda: (found := copy.status()["metrics"])["retained_bytes"] is not None and found
+    )
+    assert (metrics["rows"], metrics["errors"]) == (9, 0)
+
+
+def test_a_plain_stop_releases_only_its_own_slot(engine, shop, sync, copy):
+    other = sync(name="other", tables=[{"name": "items", "dataset": "twin"}])
+    other.command("start")
+    eventually(lambda: other.status()["metrics"]["rows"])
+    copy.command("stop")
+    assert shop.execute(KEPT_FOR_SYNCS)[0][0] == 1
+    assert len(copy.copied()) == 3
+    shop.execute("DELETE FROM items WHERE id = 1")
+    eventually(lambda: other.copied("twin") == other.original())
+    copy.command("start")
+    copy.catches_up()
+    for each in (copy, other):
+        each.command("stop", keep_state=True)
+        engine.call("delete_sync", name=each.name)
+    assert shop.execute(KEPT_FOR_SYNCS) == [[0, 0]]
+    engine.call("delete_connection", name="shop")
+
+
+def test_a_table_that_is_added_gets_a_snapshot_while_the_others_go_on(shop, copy):
+    copy.command("stop", keep_state=True)
+    shop.execute(
+        "CREATE TABLE more (id int PRIMARY KEY); INSERT INTO more VALUES (1); DELETE FROM items WHERE id = 1"
+    )
+    copy.change(tables=[{"name": "items"}, {"name": "more"}])
+    copy.command("start")
+    shop.execute("INSERT INTO more VALUES (2)")
+    copy.catches_up("more")
+    copy.catches_up()
+    assert copy.status()["metrics"]["rows"] == 6
+
+
+def test_a_table_with_no_key_can_only_be_appended(shop, sync):
+    shop.execute("CREATE TABLE clicks (at int); INSERT INTO clicks VALUES (1), (1)")
+    with refused("UPSERT_NEEDS_KEY"):
+        sync(tables=["clicks"])
+    copy = sync(tables=["clicks"], write_mode="append")
+    copy.command("start")
+    shop.execute("INSERT INTO clicks VALUES (1), (2)")
+    copy.catches_up("clicks")
+
+
+def test_rows_that_the_source_has_pruned_outlast_an_added_column(shop, sync):
+    shop.execute("CREATE TABLE clicks (at int); INSERT INTO clicks VALUES (1), (2), (2)")
+    copy = sync(tables=["clicks"], write_mode="append")
+    copy.command("start")
+    copy.catches_up("clicks")
+    shop.execute("DELETE FROM clicks WHERE at = 1; ALTER TABLE clicks ADD page text DEFAULT 'home'")
+    shop.execute("INSERT INTO clicks VALUES (3, 'cart')")
+    wanted = [["1", None], ["2", "home"], ["2", "home"], ["3", "cart"]]
+    eventually(lambda: copy.copied("clicks") == wanted)
+
+
+def test_changes_alone_keep_the_rows_that_a_dataset_had(engine, shop, sync):
+    engine.upload("items", "id,name,price,seen\n1,bolt,0.10,10\n77,archived,9.99,1\n")
+    copy = sync(read_mode="cdc_only")
+    copy.command("start")
+    shop.execute("UPDATE items SET seen = 11 WHERE id = 1; DELETE FROM items WHERE id = 2")
+    eventually(lambda: engine.rows("SELECT id, seen FROM items ORDER BY id") == [[1, 11], [77, 1]])
+    shop.execute("ALTER TABLE items ADD stock int; INSERT INTO items (id, stock) VALUES (5, 50)")
+    eventually(lambda: len(copy.copied()[0]) == 5 and "5" in [row[0] for row in copy.copied()])
+    assert engine.rows("SELECT name FROM items WHERE id = 77") == [["archived"]]
+
+
+def test_a_number_that_outgrows_its_type_stays_exact(shop, sync):
+    shop.execute(
+        "CREATE TABLE rates (id int PRIMARY KEY, rate numeric); INSERT INTO rates VALUES (1, 1.5)"
+    )
+    copy = sync(tables=["rates"])
+    copy.command("start")
+    eventually(lambda: copy.status()["metrics"]["rows"])
+    shop.execute("INSERT INTO rates VALUES (2, 0.1234567890123456789)")
+    exact = "SELECT count(*) FROM rates WHERE rate IN (1.5, 0.1234567890123456789)"
+    eventually(lambda: copy.client.rows(exact) == [[2]])
+
+
+def test_a_paused_sync_that_holds_much_log_raises_an_alert(engine, shop, copy, monkeypatch):
+    monkeypatch.setattr(gauges, "ALARMING_BYTES", 100_000)
+    monkeypatch.setattr("core.sources.syncs.worker.MEASURE_SECONDS", 0.05)
+    copy.command("pause")
+    shop.execute("INSERT INTO items (id) SELECT generate_series(10, 5000)")
+    [alert] = eventually(lambda: engine.call("list_alerts")["alerts"])
+    assert (alert["subject"], "log" in alert["headline"]) == ("copy", True)
+    copy.command("stop")
+    assert engine.call("list_alerts")["alerts"] == []
+
+
+def write_steadily(database, stop):
+    """Each transaction also logs itself, so a change that came twice would show."""
+    chance = random.Random(8)
+    while not stop.is_set():
+        with suppress(psycopg2.OperationalError), closing(database.connect()) as connection:
+            while not stop.wait(0.004):
+                key, other = chance.sample(range(3000), 2)
+                connection.cursor().execute(f"""
+                    INSERT INTO items VALUES ({key}, md5('{other}'), 1, 0)
+                        ON CONFLICT (id) DO UPDATE SET seen = items.seen + 1;
+                    DELETE FROM items WHERE id = {other} AND id % 3 = 0;
+                    INSERT INTO clicks VALUES ({key})""")
+        stop.wait(0.05)
+
+
+def test_copies_equal_the_source_after_kills_and_a_restart_during_writes(tmp_path):
+    chance, stop = random.Random(1), threading.Event()
+    with PostgresServer() as postgres:
+        shop, mirror = postgres.new_database(), postgres.new_database()
+        shop.execute(f"""{ITEMS} CREATE TABLE clicks (at int);
+                         INSERT INTO items SELECT n, md5(n::text), 1, 0 FROM generate_series(4, 2000) n""")
+        writer = threading.Thread(target=write_steadily, args=(shop, stop))
+        writer.start()
+        try:
+            with serving(tmp_path) as server:
+                server.call("create_connection", **mirror.connection("mirror"))
+                appending = {"tables": ["clicks"], "write_mode": "append"}
+                syncs = [
+                    Syncing(server, shop),
+                    Syncing(server, shop, "log", **appending),
+                    Syncing(server, shop, "mirrored", target="mirror", **appending),
+                ]
+                for each in syncs:
+                    server.call("start_sync", name=each.name)
+            for restarts_database in (False, True, False):
+                with serving(tmp_path) as server:
+                    before = server.call("get_sync", name="log")["metrics"]["rows"]
+                    eventually(
+                        lambda n=before: server.call("get_sync", name="log")["metrics"]["rows"] > n
+                    )
+                    if restarts_database:
+                        postgres.restart()
+                    stop.wait(chance.uniform(0.1, 0.6))
+        finally:
+            stop.set()
+            writer.join()
+        with serving(tmp_path) as server:
+            copy = syncs[0]
+            copy.client = server
+            copy.catches_up()
+            copy.catches_up("clicks")
+            eventually(lambda: copy.original("clicks", mirror) == copy.original("clicks"))
