@@ -113,25 +113,22 @@ class ToDatasets(Destination):
 
     def _change_step(self, connection: Connection, changed: Changed, made: list[str]) -> _Step:
         table, changes, keys = changed.table, changed.changes, changed.layout.key
-        stored = self._stored(table) or Table(())
-        files, current = stored.files, Table(changed.layout.stored_columns, files=stored.files)
-        if files and (found := differences(current, stored)):
-            raise SourceSchemaChanged(
-                f"`{table.name}` does not fit `{table.dataset_name}`: {'; '.join(found)}.",
-                hint="Use `read_mode: snapshot_and_cdc`, or another dataset.",
-            )
+        stored, layout = self._stored(table) or Table(()), Table(changed.layout.stored_columns)
+        files, current = stored.files, _fitted(connection, table, stored, layout)
         connection.execute(f"CREATE OR REPLACE TEMP TABLE {_INCOMING} AS {changes.select}")
-        rows = f"SELECT {identifiers(each.name for each in current.columns)} FROM {_INCOMING}"
-        rows += f" WHERE NOT {DELETED}"
+        rows = f"FROM {_INCOMING} WHERE NOT {DELETED}"
         if changes.keeps_values:
             rows = self._with_kept_values(connection, table, current, keys)
-        new = self.store.write(connection, rows, current)
+        new = self.store.write(
+            connection, recast(connection, rows, layout, current.columns), current
+        )
         made += new.file_names
         if changes.truncated:
             return _Step(table.dataset_name, Write(new, files), Action.OVERWRITE)
         if not self.work.definition.upserts(table):
             return _Step(table.dataset_name, Write(new), Action.APPEND)
-        touched = f"SELECT {identifiers(keys)} FROM {_INCOMING}"
+        key = tuple(find_column(current.columns, name, "to upsert by") for name in keys)
+        touched, keys = recast(connection, f"FROM {_INCOMING}", layout, key), [c.name for c in key]
         return self._upsert(connection, table.dataset_name, current, keys, touched, new, made)
 
     def _upsert(
@@ -210,6 +207,20 @@ class ToDatasets(Destination):
         """The rows that stay beside a snapshot's. None where it takes the place of them all."""
         stored = self._stored(table) if table.cursor or layout.partition_by else None
         return stored if stored and stored.partition_by == layout.partition_by else None
+
+
+def _fitted(connection: Connection, table: SyncedTable, stored: Table, layout: Table) -> Table:
+    """Changes alone can go to a dataset that was loaded some other way, if its types are wider."""
+    if stored.files and differences(layout, stored):
+        wide = Table(widened(connection, stored, layout))
+        if len(wide.columns) > len(layout.columns) or differences(wide, stored):
+            raise SourceSchemaChanged(
+                f"`{table.name}` does not fit `{table.dataset_name}`: "
+                f"{'; '.join(differences(layout, stored))}.",
+                hint="Use `read_mode: snapshot_and_cdc`, or another dataset.",
+            )
+        layout = wide
+    return layout.holding(stored.files)
 
 
 def _changes(dataset: Dataset, write: Write) -> bool:
