@@ -43,7 +43,8 @@ class Load(Trial):
     def digest(self) -> str:
         files = literal(self.output / "shop" / jobs.RESULT / "*.parquet")
         casts = ", ".join(f"{name}::{kind}" for name, kind in PURCHASES.columns.items())
-        with duckdb.connect(config={"TimeZone": "UTC"}) as connection:
+        with duckdb.connect() as connection:
+            connection.execute("SET TimeZone = 'UTC'")
             [(digest,)] = connection.execute(
                 jobs.digest_sql(f"(SELECT {casts} FROM {files})")
             ).fetchall()

@@ -32,7 +32,7 @@ def test_a_snapshot_is_followed_by_inserts_updates_and_deletes(engine, request, 
     copy = Syncing(engine, database)
     assert copy.command("start")["read_mode"] == "snapshot_and_cdc"
     copy.catches_up()
-    engine.deploy(pipeline("total", "SELECT sum(seen) AS n FROM items", ["items"]))
+    engine.deploy(pipeline("total", "SELECT max(seen) AS n FROM items", ["items"]))
     for change in (
         "INSERT INTO items VALUES (4, 'washer', 0.01, 1)",
         "UPDATE items SET id = 9, seen = 5 WHERE id = 1",
