@@ -28,6 +28,7 @@ from assistant.usage import Usage
 from core.catalog.database import Catalog
 from core.catalog.tables import Conversation, ConversationEntry, Proposal, ProposalState, now
 from core.errors import Problem, Refusal
+from core.events import Topic
 from core.restricted.withholding import without_values
 
 Listener = Callable[[Json], None]
@@ -189,6 +190,7 @@ class OpenConversation:
             connection.execute(_ADD_ENTRY, rows)
             if card:
                 connection.execute(_ADD_CARD, card.model_dump())
+                transaction.announce(Topic.WORKSPACE_CHANGED)  # the canvas draws waiting cards
         self._stored += len(entries)
         return new
 

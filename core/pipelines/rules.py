@@ -59,14 +59,19 @@ class OverwriteWouldLoseRows(Refusal):
 
 
 def runnable_definition(session: Session, pipeline: Pipeline) -> Definition:
-    deployed = deployed_definition(session, pipeline)
-    if not (deployed or working_definition(session, pipeline)).destination:
+    definition = deployed_definition(session, pipeline) or working_definition(session, pipeline)
+    require_runnable(pipeline, definition)
+    return definition
+
+
+def require_runnable(pipeline: Pipeline, definition: Definition) -> None:
+    """The definition is the Deployed one, or else the Working one."""
+    if not definition.destination:
         raise NoDestination
     if not pipeline.enabled:
         raise PipelineDisabled
-    if not deployed:
+    if not pipeline.deployed_version:
         raise NotDeployed
-    return deployed
 
 
 def require_destination(definition: Definition) -> Destination:

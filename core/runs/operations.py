@@ -116,6 +116,8 @@ async def get_run(context: Context, arguments: RunQuery) -> RunDetails:
 class RunFilter(Strict):
     pipeline: Name | None = None
     app: Name | None = None
+    state: RunState | None = None
+    before_id: Id | None = None
     limit: int = Field(50, ge=1, le=1000)
 
 
@@ -127,6 +129,10 @@ class RunList(BaseModel):
 def list_runs(context: Context, arguments: RunFilter) -> RunList:
     """Runs, newest first, of one pipeline or app, or of all."""
     newest = _RUNS.order_by(col(Run.id).desc()).limit(arguments.limit)
+    if arguments.state:
+        newest = newest.where(Run.state == arguments.state)
+    if arguments.before_id:
+        newest = newest.where(Run.id < arguments.before_id)
     with context.workspace.catalog.read() as session:
         if arguments.pipeline:
             newest = newest.where(

@@ -1,0 +1,1 @@
+"""The workspace as one graph: what exists, how it stands, and what feeds what."""

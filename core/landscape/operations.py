@@ -1,0 +1,30 @@
+"""Reading the whole graph, in a number of catalog queries that does not grow with it."""
+
+from pydantic import BaseModel
+
+from core.landscape.datasets import add_datasets, add_file_processors, add_webhooks
+from core.landscape.ghosts import add_ghosts
+from core.landscape.graph import Edge, Graph, Node
+from core.landscape.runnables import add_apps, add_pipelines
+from core.names import Nothing
+from core.operations.definition import Context, read
+
+
+class Landscape(BaseModel):
+    nodes: list[Node]
+    edges: list[Edge]
+
+
+@read(chat=False, agents=False)
+def get_landscape(context: Context, arguments: Nothing) -> Landscape:
+    """Every source, dataset, pipeline and app with its state, what reads and produces what, and
+    what your own waiting cards would add."""
+    graph = Graph()
+    with context.workspace.catalog.read() as session:
+        for add in (add_datasets, add_webhooks, add_file_processors, add_pipelines, add_apps):
+            add(session, graph)
+        add_ghosts(session, graph, context.caller.user_id)
+    return Landscape(
+        nodes=[graph.nodes[key] for key in sorted(graph.nodes)],
+        edges=[graph.edges[key] for key in sorted(graph.edges)],
+    )
