@@ -35,6 +35,7 @@ from assistant.tour.guide import Guide
 from assistant.usage import Usage
 from core.catalog.tables import Proposal, ProposalState
 from core.errors import InternalError, LimitExceeded, Refusal
+from core.events import Event, Topic
 from core.operations.definition import Context, Door
 
 MAX_WAITING_MESSAGES = 20
@@ -145,6 +146,7 @@ class Chat:
     def _hear_of(self, settled: Proposal | None = None) -> None:
         if settled:
             self._runs.watch(settled)
+            self._tools.workspace.events.publish(Event(Topic.WORKSPACE_CHANGED))  # its ghosts go
         self._has_news = True
         self._wake()
 

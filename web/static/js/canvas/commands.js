@@ -1,0 +1,50 @@
+// What can be done with a node, or with the canvas itself. The menu and the node's buttons both offer these.
+
+import { byId, toast } from "../dom.js";
+import { call } from "../server.js";
+import { visit } from "../work_area.js";
+
+const PAGES = { webhook: "/settings/webhooks", file_processor: "/settings/file-processors" };
+const SWITCHES = { pipeline: "set_pipeline_enabled", app: "configure_app", file_processor: "set_file_processor_enabled" };
+
+export const exists = ({ presence }) => presence === "real" || presence === "draft";
+export const open = (node) => exists(node) && visit(PAGES[node.kind] ?? `/${node.kind}s/${node.name}`);
+
+const perform = (operation, given) => call(operation, given).catch(toast);
+const allowed = (canvas, commands) => commands.filter((each) => each && (!each.needs || canvas.dataset.may.split(" ").includes(each.needs)));
+
+async function askForRunValues(canvas, pipeline) {
+  const response = await fetch(`/canvas/run-values?pipeline=${pipeline}`).catch(() => null);
+  if (!response?.ok) return toast({ message: `The run values of \`${pipeline}\` could not be read.` });
+  const holder = canvas.querySelector(".dialog");
+  holder.innerHTML = await response.text();
+  holder.firstElementChild.showPopover();
+}
+
+export function nodeCommands(canvas, node) {
+  const { kind, name, enabled, run_unavailable: unavailable } = node;
+  const start = () => (node.needs_run_values ? askForRunValues(canvas, name) : perform("start_run", { pipeline: name }));
+  const switches = kind === "file_processor" ? ["Resume", "Pause"] : ["Enable", "Disable"];
+  if (!exists(node)) return [];
+  return allowed(canvas, [
+    kind === "pipeline" && { label: "Run pipeline", glyph: "play", needs: "start_run", unavailable, run: start },
+    kind === "app" && { label: "Run app", glyph: "play", needs: "run_app", unavailable, run: () => perform("run_app", { name }) },
+    kind in SWITCHES && { label: switches[+enabled], needs: SWITCHES[kind], run: () => perform(SWITCHES[kind], { name, enabled: !enabled }) },
+    { label: "Open", run: () => open(node) },
+  ]);
+}
+
+export function focusCommands(canvas, { id }) {
+  const focus = (label, upstream, downstream) => ({ label, run: () => canvas.focusOn({ upstream, downstream }) });
+  return [focus("Show upstream", id, ""), focus("Show downstream", "", id), focus("Show both", id, id)];
+}
+
+/** From a dataset, the new pipeline starts with it as its source. */
+export function creationCommands(canvas, node) {
+  const source = node?.kind === "dataset" && exists(node) ? `?source=${node.name}` : "";
+  return allowed(canvas, [
+    { label: "New pipeline", needs: "create_pipeline", run: () => visit(`/new/pipeline${source}`) },
+    { label: "New app", needs: "create_app", run: () => visit("/apps") },
+    { label: "Upload", needs: "upload", run: () => byId("files").click() },
+  ]);
+}
