@@ -1,6 +1,7 @@
 import "./actions.js";
 import "./app_forms.js";
 import "./app_screen.js";
+import "./canvas/controls.js";
 import "./cards.js";
 import "./composer.js";
 import "./editor/sql_editor.js";

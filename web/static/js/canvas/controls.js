@@ -2,6 +2,7 @@
 
 import { currentId, open, whenConnected } from "../conversation.js";
 import { byId, on } from "../dom.js";
+import { focusChat } from "../panel_size.js";
 import { visit } from "../work_area.js";
 import { ask } from "./address.js";
 import "./canvas.js";
@@ -22,6 +23,7 @@ on("keydown", "[data-pane-tab]", (tab, { key }) => {
 });
 
 on("click", "[data-show-card]", async ({ dataset }) => {
+  focusChat();
   if (dataset.in !== currentId()) open({ id: dataset.in });
   await whenConnected();
   const card = byId(dataset.showCard);
