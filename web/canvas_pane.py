@@ -17,8 +17,12 @@ async def pane_of(request: Request, landscape: Json, node_id: str, tab: str) -> 
     pane = {
         "node": node,
         "tab": tab if tab in TABS else TABS[0],
-        "before": [nodes[each["source"]] for each in landscape["edges"] if each["target"] == node_id],
-        "after": [nodes[each["target"]] for each in landscape["edges"] if each["source"] == node_id],
+        "before": [
+            nodes[each["source"]] for each in landscape["edges"] if each["target"] == node_id
+        ],
+        "after": [
+            nodes[each["target"]] for each in landscape["edges"] if each["source"] == node_id
+        ],
         "found": None,
         "problem": None,
     }
@@ -49,7 +53,9 @@ async def _history(request: Request, kind: str, found: Json) -> Json:
         case "dataset", {"app": str(app)}:
             return await _runs(request, "app", app)
         case ("dataset", {"kind": "materialized", "name": name}) | ("webhook", {"dataset": name}):
-            return {"dataset": name} | await read(request, "list_versions", name=name, limit=ROWS_SHOWN)
+            return {"dataset": name} | await read(
+                request, "list_versions", name=name, limit=ROWS_SHOWN
+            )
         case "file_processor", _:
             return {"files": found["files"][:ROWS_SHOWN]}
         case "sync", _:

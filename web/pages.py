@@ -3,28 +3,17 @@
 from fastapi import APIRouter, Request, Response
 
 from core.datasets.loading.name_dates import dataset_name_for
-from web import dataset_pages, live, settings_pages
+from web import canvas_pages, dataset_pages, live, run_pages, settings_pages
 from web.page_reads import draw, read
 
 HISTORY_SHOWN, LONG_HISTORY_SHOWN = 20, 1000
 
 router = APIRouter()
 router.include_router(live.router)
+router.include_router(canvas_pages.router)
+router.include_router(run_pages.router)
 router.include_router(dataset_pages.router)
 router.include_router(settings_pages.router)
-
-
-@router.get("/")
-async def home(request: Request, tier: str = "") -> Response:
-    return await draw(
-        "pages/home.html",
-        tier=tier,
-        alerts=await read(request, "list_alerts"),
-        deleted=(await read(request, "list_deleted_datasets"))["datasets"],
-        **await read(request, "list_datasets"),
-        **await read(request, "list_pipelines"),
-        **await read(request, "list_apps"),
-    )
 
 
 @router.get("/pipelines/{name}")

@@ -39,7 +39,9 @@ def add_ghosts(session: Session, graph: Graph, user_id: int) -> None:
             for flow in _flows(proposal):
                 held = graph.nodes.get(flow.id)
                 # A deployed pipeline is drawn from its Deployed version, which a save leaves.
-                if not (proposal.operation == _ONLY_SAVES and held and held.presence == Presence.REAL):
+                if not (
+                    proposal.operation == _ONLY_SAVES and held and held.presence == Presence.REAL
+                ):
                     _haunt(graph, flow, card)
 
 

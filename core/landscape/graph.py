@@ -70,8 +70,14 @@ class Flow(NamedTuple):
 
     def edges(self, presence: Presence) -> list[Edge]:
         return [
-            *(Edge(source=each, target=self.id, relation="Reads", presence=presence) for each in self.reads),
-            *(Edge(source=self.id, target=each, relation="Produces", presence=presence) for each in self.produces),
+            *(
+                Edge(source=each, target=self.id, relation="Reads", presence=presence)
+                for each in self.reads
+            ),
+            *(
+                Edge(source=self.id, target=each, relation="Produces", presence=presence)
+                for each in self.produces
+            ),
         ]
 
 

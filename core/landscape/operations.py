@@ -2,12 +2,14 @@
 
 from pydantic import BaseModel
 
-from core.landscape.datasets import add_datasets, add_file_processors, add_webhooks
+from core.landscape.datasets import add_datasets
 from core.landscape.ghosts import add_ghosts
 from core.landscape.graph import Edge, Graph, Node
 from core.landscape.runnables import add_apps, add_pipelines
+from core.landscape.sources import add_connections, add_file_processors, add_webhooks
 from core.names import Nothing
 from core.operations.definition import Context, read
+from core.sources.connections.operations import list_connections
 
 
 class Landscape(BaseModel):
@@ -23,6 +25,7 @@ def get_landscape(context: Context, arguments: Nothing) -> Landscape:
     with context.workspace.catalog.read() as session:
         for add in (add_datasets, add_webhooks, add_file_processors, add_pipelines, add_apps):
             add(session, graph)
+        add_connections(session, graph, with_unused=list_connections.admits(context.caller))
         add_ghosts(session, graph, context.caller.user_id)
     return Landscape(
         nodes=[graph.nodes[key] for key in sorted(graph.nodes)],

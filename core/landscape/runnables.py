@@ -72,7 +72,9 @@ def add_apps(session: Session, graph: Graph) -> None:
         graph.connect(flow)
 
 
-def _current_runs(session: Session, owner: Mapped[int], owner_of_run: Mapped[Any]) -> dict[int, Any]:
+def _current_runs(
+    session: Session, owner: Mapped[int], owner_of_run: Mapped[Any]
+) -> dict[int, Any]:
     """Each owner's newest run, unless an earlier one is at work or paused, and holds it up."""
     moment = func.coalesce(Run.finished_at, Run.started_at, Run.queued_at)
     runs = select(owner_of_run.label("owner"), Run.state, moment.label("at"))
@@ -87,4 +89,9 @@ def _state(run: Any, idle: str, *, enabled: bool) -> dict[str, Any]:
         return {"status": "Disabled", "tone": "warn", "enabled": enabled}
     if not run:
         return {"status": idle, "enabled": enabled}
-    return {"status": run.state, "tone": _TONES.get(run.state, ""), "at": run.at, "enabled": enabled}
+    return {
+        "status": run.state,
+        "tone": _TONES.get(run.state, ""),
+        "at": run.at,
+        "enabled": enabled,
+    }

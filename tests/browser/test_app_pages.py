@@ -113,7 +113,7 @@ def test_a_paused_run_is_found_from_its_alert_and_abandoned_or_resumed(server, s
     server.upload("app_words_words", "a\n1\n")
     create(server, "words", "word_count", "texts")
     assert run(server, "words")["state"] == "Paused"
-    expect(screen.work.locator("#apps")).to_contain_text("Paused")
+    expect(screen.work.locator(".node.app")).to_contain_text("Paused")
     screen.work.locator("#alerts").get_by_role("link", name="words").click()
     expect(screen.work.locator("#outputs")).to_contain_text("Not published yet")
     screen.button("Abandon publication").click()

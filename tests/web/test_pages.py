@@ -143,8 +143,8 @@ def test_an_agent_gets_no_more_from_a_page_than_from_the_api(server):
     agent = HttpClient(server.url, server.call("create_key", name="bot", scope="write")["key"])
     with server.chat() as chat, agent.http:
         chat.say("/sql SELECT 'private'")
-        assert "private" not in agent.http.get("/").raise_for_status().text
-        for path in ("/panel/conversations", "/panel/welcome"):
+        assert "private" not in agent.http.get("/runs").raise_for_status().text
+        for path in ("/", "/panel/conversations", "/panel/welcome"):
             assert agent.http.get(path).status_code == 403
 
 

@@ -11,7 +11,12 @@ export const exists = ({ presence }) => presence === "real" || presence === "dra
 export const open = (node) => exists(node) && visit(PAGES[node.kind] ?? `/${node.kind}s/${node.name}`);
 
 const perform = (operation, given) => call(operation, given).catch(toast);
-const allowed = (canvas, commands) => commands.filter((each) => each && (!each.needs || canvas.dataset.may.split(" ").includes(each.needs)));
+
+/** The server says, on a button for each operation, why the person's role does not allow it. */
+function allowed(canvas, commands) {
+  const barred = (operation) => canvas.querySelector("template").content.querySelector(`[name="${operation}"]`)?.title;
+  return commands.filter(Boolean).map((each) => ({ ...each, unavailable: barred(each.needs) || each.unavailable }));
+}
 
 async function askForRunValues(canvas, pipeline) {
   const response = await fetch(`/canvas/run-values?pipeline=${pipeline}`).catch(() => null);

@@ -1,0 +1,49 @@
+"""Where data comes from: webhooks, file processors, connections and syncs."""
+
+from sqlmodel import Session, col, func, select
+
+from core.landscape.flows import feeder_flow
+from core.landscape.graph import Graph, Kind, Tone
+from core.sources.connections.tables import Connection
+from core.sources.connectors.installed import installed_connectors
+from core.sources.folders.tables import FileProcessor, FileState, ProcessedFile
+from core.sources.webhooks.tables import Webhook
+
+_SET_ASIDE = (
+    select(ProcessedFile.processor_id, func.count())
+    .where(ProcessedFile.state == FileState.SET_ASIDE)
+    .group_by(col(ProcessedFile.processor_id))
+)
+
+
+def add_connections(session: Session, graph: Graph, *, with_unused: bool) -> None:
+    """Comes after what uses them. A viewer may not list connections, and sees only those."""
+    for name, connector in session.exec(select(Connection.name, Connection.connector)):
+        if with_unused or Kind.CONNECTION.id(name) in graph.nodes:
+            kind = installed_connectors().get(connector)
+            state: tuple[str, Tone] = (kind.title, "") if kind else ("Not installed", "bad")
+            graph.add(Kind.CONNECTION.id(name), *state)
+
+
+def add_webhooks(session: Session, graph: Graph) -> None:
+    for webhook in session.exec(select(Webhook)):
+        flow = feeder_flow(Kind.WEBHOOK, webhook.name, webhook.dataset)
+        graph.add(flow.id, "Listening", "good")
+        graph.connect(flow)
+
+
+def add_file_processors(session: Session, graph: Graph) -> None:
+    set_aside = dict(session.exec(_SET_ASIDE).all())
+    for processor in session.exec(select(FileProcessor)):
+        flow = feeder_flow(Kind.FILE_PROCESSOR, processor.name, processor.dataset)
+        state = _processor_state(processor, set_aside.get(processor.id, 0))
+        graph.add(flow.id, *state, enabled=processor.enabled)
+        graph.connect(flow)
+
+
+def _processor_state(processor: FileProcessor, set_aside: int) -> tuple[str, Tone]:
+    if not processor.enabled:
+        return "Paused", "warn"
+    if processor.problem:
+        return "Cannot read", "bad"
+    return (f"{set_aside:,} set aside", "bad") if set_aside else ("Watching", "good")
