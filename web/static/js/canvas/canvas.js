@@ -47,7 +47,7 @@ class WorkspaceCanvas extends HTMLElement {
   }
 
   /** The nodes that the search finds, or null while it is empty. A name that is just what was typed comes first. */
-  get matches() {
+  get hits() {
     const words = this.search.value.toLowerCase().split(/\s+/).filter(Boolean);
     if (!words.length) return null;
     const said = ({ name, kind, tier, status }) => [name, kindName(kind), tier, status].join(" ").toLowerCase();
@@ -90,10 +90,10 @@ class WorkspaceCanvas extends HTMLElement {
   }
 
   show() {
-    const { selected, matches } = this;
-    this.drawing.show(this.graph, selected?.id, matches && new Set(matches.map(({ id }) => id)));
-    const place = matches?.indexOf(selected) + 1;
-    this.search.nextElementSibling.textContent = !matches ? "" : place ? `${place} of ${matches.length}` : `${matches.length} found`;
+    const { selected, hits } = this;
+    this.drawing.show(this.graph, selected?.id, hits && new Set(hits.map(({ id }) => id)));
+    const place = hits?.indexOf(selected) + 1;
+    this.search.nextElementSibling.textContent = !hits ? "" : place ? `${place} of ${hits.length}` : `${hits.length} found`;
     this.buttons.show(selected, selected && nodeCommands(this, selected) || [], (opener) => this.openMenu(this.selected, null, opener));
     this.#moveButtons();
   }

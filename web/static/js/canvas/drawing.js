@@ -64,13 +64,13 @@ export class Drawing {
     for (const [key, points] of layout.routes) this.#edges.get(key).setAttribute("d", pathThrough(points));
   }
 
-  /** `matches` holds the ids that a search found, if there is one. */
-  show({ nodes, edges }, selected, matches) {
+  /** `hits` holds the ids that a search found, if there is one. */
+  show({ nodes, edges }, selected, hits) {
     const related = this.nodes.has(selected) ? lineage(edges, selected) : null;
     const busy = new Set(nodes.filter(({ tone }) => tone === "busy").map(({ id }) => id));
     for (const node of nodes) {
       const button = this.#write(this.nodes.get(node.id), node);
-      const found = matches ? (matches.has(node.id) ? "match" : "missed") : "";
+      const found = hits ? (hits.has(node.id) ? "match" : "missed") : "";
       button.className = `node ${node.kind} ${node.presence} ${node.tone} ${found} ${node.enabled === false ? "off" : ""}`;
       button.ariaPressed = node.id === selected;
     }

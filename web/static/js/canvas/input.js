@@ -65,9 +65,9 @@ export function listen(canvas) {
 
   search.addEventListener("input", () => canvas.show());
   search.addEventListener("keydown", ({ key, shiftKey }) => {
-    const { matches, selected } = canvas;
-    if (key !== "Enter" || !matches?.length) return;
-    const at = matches.indexOf(selected);
-    canvas.goTo(matches.at((shiftKey ? Math.max(at, 0) - 1 : at + 1) % matches.length).id);
+    const { hits, selected } = canvas;
+    if (key !== "Enter" || !hits?.length) return;
+    const at = hits.indexOf(selected);
+    canvas.goTo(hits.at((shiftKey ? Math.max(at, 0) - 1 : at + 1) % hits.length).id);
   });
 }
