@@ -38,6 +38,7 @@ class Screen(Strict):
     dataset: _AnyName | None = None
     pipeline: _AnyName | None = None
     app: _AnyName | None = None
+    source: _AnyName | None = None  # KIND:NAME of a sync, connection, webhook or file processor
     run: Id | None = None
     unsaved: list[_AnyName] = Field([], max_length=100)
 

@@ -13,6 +13,7 @@ from assistant.entries import Said
 from assistant.frames import Message, Screen
 from core.apps.lookup import find_app
 from core.catalog.tables import App, Dataset, Pipeline
+from core.landscape.sources import source_called
 from core.names import MAX_NAME_LENGTH
 from core.pipelines.lookup import require_pipeline, working_definition
 from core.restricted.withholding import told_error
@@ -91,6 +92,7 @@ def with_picture(conversation: OpenConversation, message: Message, session: Sess
             *(f"dataset {each.name}" for each in shown if each.name == screen.dataset),
             *(f"pipeline {each.name}" for each in chosen if each.name == screen.pipeline),
             *([f"app {screen.app}"] if screen.app and find_app(session, screen.app) else []),
+            *([source] if (source := source_called(session, screen.source)) else []),
             *([f"run {run.id}"] if run else []),
         ]
         viewing = render("viewing", opened=opened, unsaved=list(map(_quoted, screen.unsaved)))

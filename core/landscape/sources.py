@@ -1,5 +1,7 @@
 """Where data comes from: webhooks, file processors, connections and syncs."""
 
+from typing import Any
+
 from sqlmodel import Session, col, func, select
 
 from core.landscape.flows import feeder_flow
@@ -14,6 +16,19 @@ _SET_ASIDE = (
     .where(ProcessedFile.state == FileState.SET_ASIDE)
     .group_by(col(ProcessedFile.processor_id))
 )
+_NAMES: dict[str, Any] = {
+    Kind.WEBHOOK: Webhook.name,
+    Kind.FILE_PROCESSOR: FileProcessor.name,
+    Kind.CONNECTION: Connection.name,
+}
+
+
+def source_called(session: Session, node_id: str | None) -> str | None:
+    """Its kind and name in words, if there is such a source."""
+    kind, _, name = (node_id or "").partition(":")
+    if kind in _NAMES and session.exec(select(_NAMES[kind]).where(_NAMES[kind] == name)).first():
+        return f"{kind.replace('_', ' ')} {name}"
+    return None
 
 
 def add_connections(session: Session, graph: Graph, *, with_unused: bool) -> None:

@@ -26,7 +26,7 @@ def test_attach_ask_confirm_both_cards_and_see_the_data(provider, server, screen
     expect(screen.card("Deploy totals")).to_contain_text("orders version 1")
     screen.confirm("Deploy totals")
     expect(screen.log.locator(".reply strong")).to_have_text("there")
-    expect(screen.work).to_contain_text("Deployed v1")
+    expect(screen.work.locator(".node.pipeline")).to_contain_text("Completed")
 
     screen.box.fill("still typing")
     screen.cards.last.get_by_role("link", name="totals").click()

@@ -9,11 +9,12 @@ let outOfDate = false;
 
 /** What is open, so that the assistant knows what "this" means. */
 export function viewing() {
-  const selected = new URLSearchParams(location.search).get("node")?.match(/^(dataset|pipeline|app):(.+)/);
-  const [, kind, name] = location.pathname.match(/^\/(dataset|pipeline|app)s\/([^/]+)/) ?? selected ?? [];
+  const selected = new URLSearchParams(location.search).get("node")?.match(/^(\w+):(.+)/);
+  const [, kind, name] = location.pathname.match(/^\/(dataset|pipeline|app|sync|connection)s\/([^/]+)/) ?? selected ?? [];
+  const thing = ["dataset", "pipeline", "app"].includes(kind) ? { [kind]: name } : { source: `${kind}:${name}` };
   const run = byId("work").querySelector("[data-run][open]")?.dataset.run;
   const unsaved = [...byId("work").querySelectorAll("[data-unsaved]")].map((each) => each.dataset.unsaved).filter(Boolean);
-  return { ...(kind && { [kind]: name }), ...(run && { run: Number(run) }), ...(unsaved.length && { unsaved }) };
+  return { ...(kind && thing), ...(run && { run: Number(run) }), ...(unsaved.length && { unsaved }) };
 }
 
 function markCurrentPage() {

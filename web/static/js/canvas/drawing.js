@@ -94,7 +94,7 @@ export class Drawing {
 
   #write(button, { kind, name, status, tier, at }) {
     const when = at ? ago(at) : "";
-    const label = `${kindName(kind)} ${name}, ${[tier, status, when].filter(Boolean).join(", ")}`;
+    const label = `${kindName(kind)} ${name}, ${[status, tier, when].filter(Boolean).join(", ")}`;
     if (this.#written.get(button) === label) return button;
     this.#written.set(button, label);
     const facts = [element("span", "status", status), tier ? element("span", `badge ${tier.toLowerCase()}`, tier) : element("span", "when", when)];

@@ -6,11 +6,12 @@ import { intoRows, NODE_HEIGHT, ROW_GAP } from "./rows.js";
 
 const COLUMN_GAP = 56;
 const PART_GAP = 40;
+const NARROWEST = 760;
 const CAPTION_HEIGHT = 24;
 const TIERS = ["Bronze", "Silver", "Gold"];
 
 const widthOf = (nodes) => Math.min(280, Math.max(168, ...nodes.map(({ name }) => 48 + 7.5 * name.length)));
-const groupOf = ({ tier }) => (tier ? `${tier} datasets` : "Others");
+const groupOf = ({ tier, kind }) => (tier ? `${tier} datasets` : `${kind}s`);
 
 /** Equal shapes have equal layouts. A tier counts only where it chooses a node's group. */
 export function shapeOf({ nodes, edges }) {
@@ -24,7 +25,7 @@ export function layOut(graph) {
   const flows = parts.filter(({ edges }) => edges.length).sort((a, b) => b.nodes.length - a.nodes.length).map(flow);
   const lone = parts.filter(({ edges }) => !edges.length).map(({ nodes }) => nodes[0]);
   lone.sort((a, b) => TIERS.indexOf(a.tier) - TIERS.indexOf(b.tier));
-  const width = Math.max(760, Math.sqrt(lone.length) * 160, ...flows.map((each) => each.width));
+  const width = Math.max(NARROWEST, Math.sqrt(lone.length) * 160, ...flows.map((each) => each.width));
   return packed([...flows, ...[...Map.groupBy(lone, groupOf)].map(([caption, nodes]) => grid(caption, nodes, width))]);
 }
 
@@ -64,15 +65,21 @@ function packed(blocks) {
   const widest = Math.max(0, ...blocks.map(({ width }) => width));
   const tallest = Math.max(1200, widest, Math.sqrt(area));
   const whole = { boxes: new Map(), routes: new Map(), captions: [], width: 0, height: 0 };
-  let [left, top] = [0, 0];
+  let [stack, bottom, left, top, last] = [0, 0, 0, 0, null];
   for (const block of blocks) {
-    if (top && top + block.height > tallest) [left, top] = [whole.width + 2 * PART_GAP, 0];
+    const beside = last?.caption && left + last.width + PART_GAP; // groups of unlinked nodes share a row
+    if (beside && beside + block.width <= stack + Math.max(widest, NARROWEST)) left = beside;
+    else {
+      if (bottom && bottom + block.height > tallest) [stack, bottom] = [whole.width + 2 * PART_GAP, 0];
+      [left, top] = [stack, bottom];
+    }
     for (const { node, x, y, width } of block.boxes) whole.boxes.set(node.id, { x: x + left, y: y + top, width, height: NODE_HEIGHT });
     for (const [key, points] of block.routes) whole.routes.set(key, points.map(([x, y]) => [x + left, y + top]));
-    if (block.caption) whole.captions.push({ text: `${block.caption}, not connected`, x: left, y: top });
+    if (block.caption) whole.captions.push({ text: `Unlinked ${block.caption}`, x: left, y: top });
     whole.width = Math.max(whole.width, left + block.width);
     whole.height = Math.max(whole.height, top + block.height);
-    top += block.height + PART_GAP;
+    bottom = Math.max(bottom, top + block.height + PART_GAP);
+    last = block;
   }
   return whole;
 }
