@@ -26,6 +26,11 @@ class Api:
         self._signed = {"Authorization": http.headers["Authorization"]}
         self.address = (http.base_url.host, http.base_url.port or 80)
 
+    @property
+    def sign_in_link(self) -> str:
+        key = self._signed["Authorization"].removeprefix("Bearer ")
+        return str(self._http.base_url.join(f"/login?token={key}"))
+
     def call(self, operation: str, /, **arguments: Any) -> Any:
         response = self._http.post(f"/api/{operation}", json=arguments)
         return _result(operation, response.status_code, response.content)

@@ -51,6 +51,7 @@ class Node(BaseModel):
     enabled: bool | None = None
     run_unavailable: str | None = None
     needs_run_values: bool = False
+    commands: list[str] = Field([], description="Those that a sync's state allows.")
     card: WaitingCard | None = Field(None, description="The card that would add a ghost.")
 
 

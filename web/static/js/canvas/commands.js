@@ -6,6 +6,7 @@ import { visit } from "../work_area.js";
 
 const PAGES = { webhook: "/settings/webhooks", file_processor: "/settings/file-processors" };
 const SWITCHES = { pipeline: "set_pipeline_enabled", app: "configure_app", file_processor: "set_file_processor_enabled" };
+const SYNC_COMMANDS = { start: "Start sync", pause: "Pause", resume: "Resume" }; // to stop asks a question, on its page
 
 export const exists = ({ presence }) => presence === "real" || presence === "draft";
 export const open = (node) => exists(node) && visit(PAGES[node.kind] ?? `/${node.kind}s/${node.name}`);
@@ -35,6 +36,7 @@ export function nodeCommands(canvas, node) {
     kind === "pipeline" && { label: "Run pipeline", glyph: "play", needs: "start_run", unavailable, run: start },
     kind === "app" && { label: "Run app", glyph: "play", needs: "run_app", unavailable, run: () => perform("run_app", { name }) },
     kind in SWITCHES && { label: switches[+enabled], needs: SWITCHES[kind], run: () => perform(SWITCHES[kind], { name, enabled: !enabled }) },
+    ...node.commands.map((verb) => verb in SYNC_COMMANDS && { label: SYNC_COMMANDS[verb], needs: `${verb}_sync`, run: () => perform(`${verb}_sync`, { name }) }),
     { label: "Open", run: () => open(node) },
   ]);
 }

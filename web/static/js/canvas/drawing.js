@@ -97,8 +97,8 @@ export class Drawing {
     const label = `${kindName(kind)} ${name}, ${[status, tier, when].filter(Boolean).join(", ")}`;
     if (this.#written.get(button) === label) return button;
     this.#written.set(button, label);
-    const facts = [element("span", "status", status), tier ? element("span", `badge ${tier.toLowerCase()}`, tier) : element("span", "when", when)];
-    button.replaceChildren(element("span", "title", this.glyph(kind), element("span", "name rest", name)), element("span", "state", ...facts));
+    const facts = [element("span", "status", status), " ", tier ? element("span", `badge ${tier.toLowerCase()}`, tier) : element("span", "when", when)];
+    button.replaceChildren(element("span", "title", this.glyph(kind), element("span", "name rest", name)), " ", element("span", "state", ...facts));
     return Object.assign(button, { ariaLabel: label, title: label });
   }
 }
