@@ -12,13 +12,11 @@ cp -R "$root/scripts/vendor/." "$scratch"
 cd "$scratch"
 npm ci --silent
 
-for library in codemirror dagre; do
-  npx esbuild "$library.js" --bundle --minify --format=esm --legal-comments=none --log-level=warning \
-    --metafile=inputs.json --outfile="$served/$library.js"
-  for package in $(grep -oE 'node_modules/(@[^/]+/)?[^/]+' inputs.json | sort -u); do
-    printf '== %s ==\n\n%s\n\n' "${package#node_modules/}" "$(cat "$package"/LICENSE*)"
-  done > "$served/$library.LICENSE"
-done
+npx esbuild "codemirror.js" --bundle --minify --format=esm --legal-comments=none --log-level=warning \
+  --metafile=inputs.json --outfile="$served/codemirror.js"
+for package in $(grep -oE 'node_modules/(@[^/]+/)?[^/]+' inputs.json | sort -u); do
+  printf '== %s ==\n\n%s\n\n' "${package#node_modules/}" "$(cat "$package"/LICENSE*)"
+done > "$served/codemirror.LICENSE"
 
 install -m 644 node_modules/htmx.org/dist/htmx.esm.min.js "$served/htmx.js"
 install -m 644 node_modules/htmx.org/LICENSE "$served/htmx.LICENSE"

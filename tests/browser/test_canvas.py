@@ -96,7 +96,7 @@ def test_from_a_dropped_file_through_a_ghost_to_a_failed_run(provider, server, s
     screen.work.get_by_role("tab", name="Config").click()
     expect(panel := screen.work.get_by_role("tabpanel")).to_contain_text("sum(amount)")
     screen.page.keyboard.press("ArrowRight")
-    panel.get_by_text("Failed").click()
+    panel.get_by_text("Failed", exact=True).click()
     for fact in ("The check row_count", "Manual", "dt = 2030-01-01", "Queued", "Finished"):
         expect(panel.locator("details[open]")).to_contain_text(fact)
     screen.check_accessibility()
