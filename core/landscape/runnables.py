@@ -4,7 +4,6 @@ from typing import Any
 
 from sqlalchemy.orm import Mapped
 from sqlmodel import Session, col, func, select
-from sqlmodel.sql.expression import Select
 
 from core.apps.changes import AppDisabled
 from core.apps.lookup import ALL_APPS, definition_of
@@ -74,11 +73,11 @@ def add_apps(session: Session, graph: Graph) -> None:
 
 
 def _current_runs(
-    session: Session, owner: Mapped[int], owner_of_run: Mapped[Any]
+    session: Session, owner: Mapped[int], owner_of_run: Mapped[int | None]
 ) -> dict[int, Any]:
     """Each owner's newest run, unless an earlier one is at work or paused, and holds it up."""
     moment = func.coalesce(Run.finished_at, Run.started_at, Run.queued_at)
-    runs: Select[Any] = select(owner_of_run.label("owner"), Run.state, moment.label("at"))
+    runs = select(owner_of_run.label("owner"), Run.state, moment.label("at"))
     newest = select(func.max(Run.id)).where(owner_of_run == owner).correlate_except(Run)
     last = runs.where(col(Run.id).in_(select(newest.scalar_subquery()).where(owner.is_not(None))))
     holding = runs.where(col(Run.state).in_((*_WORKING, RunState.PAUSED)))
