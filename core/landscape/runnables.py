@@ -74,14 +74,14 @@ def add_apps(session: Session, graph: Graph) -> None:
 
 def _current_runs(
     session: Session, owner: Mapped[int], owner_of_run: Mapped[int | None]
-) -> dict[int, Any]:
+) -> dict[int | None, Any]:
     """Each owner's newest run, unless an earlier one is at work or paused, and holds it up."""
     moment = func.coalesce(Run.finished_at, Run.started_at, Run.queued_at)
-    runs = select(owner_of_run.label("owner"), Run.state, moment.label("at"))
+    runs = select(Run.id, owner_of_run, Run.state, moment.label("at"))
     newest = select(func.max(Run.id)).where(owner_of_run == owner).correlate_except(Run)
     last = runs.where(col(Run.id).in_(select(newest.scalar_subquery()).where(owner.is_not(None))))
     holding = runs.where(col(Run.state).in_((*_WORKING, RunState.PAUSED)))
-    return {run[0]: run for query in (last, holding) for run in session.exec(query)}
+    return {run[1]: run for query in (last, holding) for run in session.exec(query)}
 
 
 def _state(run: Any, idle: str, *, enabled: bool) -> dict[str, Any]:

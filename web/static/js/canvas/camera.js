@@ -1,6 +1,6 @@
 // Pan and zoom, by pointer, wheel and pinch.
 
-const [FARTHEST, NEAREST, READABLE, FAR] = [0.02, 2, 0.8, 0.4];
+const [FARTHEST, NEAREST, READABLE, FAR] = [0.005, 2, 0.8, 0.4];
 const MARGIN = { x: 28, y: 60 };
 const DRAG_PX = 4;
 

@@ -26,7 +26,13 @@ export function intoColumns({ nodes, edges }) {
   const lanes = new Map();
   const paths = links.map((link) => ({ ...link, slots: [link.from, ...lanesOf(link, lanes), link.to] }));
   const byColumn = Map.groupBy([...order, ...lanes.values()], ({ column }) => column);
-  return { columns: [...byColumn].sort(([a], [b]) => a - b).map(([, column]) => column), paths };
+  return { columns: [...byColumn].sort(([a], [b]) => a - b).map(([, column]) => withLanesInTheMiddle(column)), paths };
+}
+
+/** Where nothing else decides the order, a wide fan then lies on both sides of its trunk. */
+function withLanesInTheMiddle(column) {
+  const nodes = column.filter(({ node }) => node);
+  return nodes.toSpliced(nodes.length / 2, 0, ...column.filter(({ node }) => !node));
 }
 
 function upstreamFirst(nodes, edges) {

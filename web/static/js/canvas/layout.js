@@ -5,6 +5,7 @@ import { components, edgeKey } from "./graph.js";
 import { intoRows, NODE_HEIGHT, ROW_GAP } from "./rows.js";
 
 const COLUMN_GAP = 56;
+const WIDEST_GAP = 500;
 const PART_GAP = 40;
 const NARROWEST = 760;
 const CAPTION_HEIGHT = 24;
@@ -29,16 +30,23 @@ export function layOut(graph) {
   return packed([...flows, ...[...Map.groupBy(lone, groupOf)].map(([caption, nodes]) => grid(caption, nodes, width))]);
 }
 
+/** Edges that climb far need more room, or they would run together as one upright line. */
+function gapAfter(column) {
+  const climbs = column.flatMap(({ y, right }) => right.map((next) => Math.abs(next.y - y)));
+  return Math.round(COLUMN_GAP + Math.min(WIDEST_GAP, climbs.reduce((sum, each) => sum + each, 0) / 200));
+}
+
 function flow(part) {
   const { columns, paths } = intoColumns(part);
   intoRows(columns, paths);
   const heights = columns.flat().map(({ y }) => y);
   const [top, bottom] = [heights.reduce((a, b) => Math.min(a, b)), heights.reduce((a, b) => Math.max(a, b))];
+  const gaps = columns.map(gapAfter);
   let x = 0;
-  for (const column of columns) {
+  for (const [at, column] of columns.entries()) {
     const width = widthOf(column.flatMap(({ node }) => node ?? []));
     for (const slot of column) Object.assign(slot, { x, width, y: Math.round(slot.y - top) });
-    x += width + COLUMN_GAP;
+    x += width + gaps[at];
   }
   const route = ({ edge, slots, backwards }) => {
     const points = slots.flatMap((slot) => [slot.x, slot.x + slot.width].map((at) => [at, slot.y + NODE_HEIGHT / 2])).slice(1, -1);
