@@ -10,6 +10,7 @@ from cli import hosting
 from cli.client.commands import Verb, Verbs, remember
 from cli.client.session import Format, Session
 from cli.verbs import (
+    applying,
     chatting,
     operations,
     querying,
@@ -71,6 +72,7 @@ app.command("eval")(hosting.evaluate)
 _client_verbs(
     "Signing in", signing_in.connect, signing_in.login, signing_in.logout, signing_in.whoami
 )
+_client_verbs("Workspace files", applying.validate, applying.diff, applying.apply, applying.export)
 _client_verbs("Things of any kind", resources.ls, resources.get, resources.delete)
 _client_verbs("Data", uploading.upload, querying.query, running.deploy, running.run)
 _client_verbs("Connections", sources.connectors, sources.test, sources.discover)

@@ -7,7 +7,6 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from cronsim import CronSim, CronSimError
 from pydantic import Field, model_validator
 
-from core.catalog.tables import now
 from core.names import Strict
 
 
@@ -20,7 +19,7 @@ class Timetable(Strict):
         if len(self.cron.split()) != 5:
             raise ValueError("cron needs five fields: minute, hour, day, month and weekday")
         try:
-            self.next_after(now())
+            self.next_after(datetime.now(UTC))
         except (CronSimError, StopIteration) as error:
             raise ValueError(f"`{self.cron}` is not a cron expression that fires") from error
         except (ZoneInfoNotFoundError, ValueError, OSError) as error:

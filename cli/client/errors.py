@@ -9,6 +9,7 @@ CLIENT_CODES = {
     "AMBIGUOUS_NAME": "Things of several kinds have this name. Put the kind before it.",
     "FILE_UNUSABLE": "The command line could not read or write a file on its own machine.",
     "INVALID_ADDRESS": "The server's address is not an http:// or https:// URL.",
+    "NO_WORKSPACE_FILES": "The workspace, or the path that was given, holds no YAML file.",
     "NOT_CONFIRMED": "The command asks first. The answer was no, or there was no terminal.",
     "SERVER_UNREACHABLE": "The command line got no whole answer from the server.",
     "UNEXPECTED_REPLY": "What answers at the server's address redirects, or is not Sluicegate.",

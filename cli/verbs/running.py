@@ -18,22 +18,49 @@ _WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,17}")
 
 def deploy(
     session: Session,
-    name: Annotated[str, typer.Argument(help="The pipeline.")],
+    name: Annotated[str | None, typer.Argument(help="The pipeline.")] = None,
     values: Annotated[
         list[str] | None, typer.Argument(help="The first run's values, such as dt=2026-10-03.")
     ] = None,
+    changed: Annotated[
+        bool,
+        typer.Option(
+            "--changed", help="All whose Working version differs, or those named of them."
+        ),
+    ] = False,
     wait: Wait = True,
 ) -> None:
     """Deploy a pipeline's Working version, and run it once."""
+    if changed:
+        _deploy_changed(session, [*filter(None, [name]), *(values or [])], wait)
+        return
+    if not name:
+        raise typer.BadParameter("Name a pipeline, or give --changed.")
     context = run_context(values or [])
     with waiting(f"Trying `{name}`"):
         deployed = session.call("deploy_pipeline", name=name, initial_run_context=context)
+    _announce(session, name, deployed)
+    report_runs(session, deployed, [deployed["run_id"]] if deployed["run_id"] else [], wait)
+
+
+def _deploy_changed(session: Session, words: Sequence[str], wait: bool) -> None:
+    context = run_context([word for word in words if "=" in word])
+    names = [word for word in words if "=" not in word] or None
+    with waiting("Trying the pipelines that changed"):
+        result = session.call("deploy_changed", names=names, initial_run_context=context)
+    for name, deployed in result["pipelines"].items():
+        _announce(session, name, deployed)
+    if not result["pipelines"] and session.format != "json":
+        say("No pipeline differs from its Deployed version.")
+    report_runs(session, result, result["run_ids"], wait)
+
+
+def _announce(session: Session, name: str, deployed: Json) -> None:
     print_warnings(deployed["warnings"])
     if outdated := deployed["outdated_partitions"]:
         note(f"An earlier version wrote {counted(outdated, 'partition')}: see `rebuild_outdated`.")
     if session.format != "json":
         say(f"Deployed version {deployed['deployed_version']} of `{name}`.")
-    report_runs(session, deployed, [deployed["run_id"]] if deployed["run_id"] else [], wait)
 
 
 def run(

@@ -1,5 +1,7 @@
 """The effects that save, run and delete an app."""
 
+from collections.abc import Container
+
 from pydantic import BaseModel
 from sqlmodel import Session, col, delete
 
@@ -9,8 +11,8 @@ from core.apps.lookup import definition_of, find_app, require_app
 from core.apps.queue import enqueue_app, require_idle, reset_app_schedule
 from core.catalog.database import Transaction
 from core.catalog.tables import App, AppInput, AppOutput, DatasetKind, Trigger, now
-from core.datasets.lookup import require_datasets
-from core.errors import NameTaken, Refusal, listed
+from core.datasets.lookup import find_dataset, require_datasets
+from core.errors import InvalidArguments, NameTaken, Refusal, listed
 from core.events import Topic
 from core.operations.plan import Done, Effect
 from core.pipelines.graph import (
@@ -46,8 +48,18 @@ class SavedApp(BaseModel):
     outputs: list[str]
 
 
-def check_app(session: Session, definition: AppDefinition, is_new: bool) -> None:
-    """Holds when the change is planned, and again when it is applied."""
+def require_same_type(current: AppDefinition, wanted: str) -> None:
+    if wanted != current.type:
+        raise InvalidArguments(
+            f"`{current.name}` is a {current.type}, and an app's type cannot change."
+        )
+
+
+def check_app(
+    session: Session, definition: AppDefinition, is_new: bool, awaited: Container[str] = ()
+) -> None:
+    """Holds when the change is planned, and again when it is applied. `awaited` inputs need not
+    exist yet."""
     name, outputs = definition.name, definition.output_datasets.values()
     if not is_new:
         require_idle(session, require_app(session, name))
@@ -58,7 +70,10 @@ def check_app(session: Session, definition: AppDefinition, is_new: bool) -> None
     graph = [*others, *own]
     if cycle := next(filter(None, (cycle_through(graph, edge) for edge in own)), None):
         raise AppInputCycle(cycle)
-    for dataset in require_datasets(session, definition.datasets).values():
+    present = (
+        each for each in definition.datasets if each not in awaited or find_dataset(session, each)
+    )
+    for dataset in require_datasets(session, present).values():
         if dataset.kind != DatasetKind.MATERIALIZED:
             raise AppInputNotVersioned(
                 f"`{dataset.name}` is {dataset.kind}, so a run could not read one version of it.",
@@ -77,10 +92,11 @@ def check_app(session: Session, definition: AppDefinition, is_new: bool) -> None
 class SaveApp(Effect, frozen=True):
     definition: AppDefinition
     is_new: bool
+    awaited: list[str] = []
 
     def apply(self, transaction: Transaction) -> SavedApp:
         definition, outputs = self.definition, list(self.definition.output_datasets.values())
-        check_app(transaction, definition, self.is_new)
+        check_app(transaction, definition, self.is_new, self.awaited)
         if self.is_new:
             transaction.add(App(name=definition.name, definition="", outputs=[], ever_read=[]))
         app = require_app(transaction, definition.name)

@@ -61,6 +61,10 @@ class AppDefinition(Strict):
         return list(dict.fromkeys(each.dataset for each in self.inputs))
 
     @property
+    def reading(self) -> tuple[list[Binding], list[InputQuery]]:
+        return self.inputs, self.input_queries
+
+    @property
     def output_datasets(self) -> dict[str, str]:
         outputs = require_type(self.type).outputs
         return {output: f"{OUTPUT_PREFIX}{self.name}_{output}" for output in outputs}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from core.apps.app_type import require_type
 from core.apps.definition import AppDefinition
@@ -15,7 +16,9 @@ from core.sql.quoting import identifier
 from core.sql.results import bind
 from core.sql.sandbox import Connection
 from core.sql.statement import Query, parse_query
-from core.workspace import Workspace
+
+if TYPE_CHECKING:  # `validate` checks queries, and loads no catalog
+    from core.workspace import Workspace
 
 _SCHEMA = "inputs"
 
@@ -58,7 +61,7 @@ def reading_inputs(
 
 
 def input_columns(
-    workspace: Workspace, definition: AppDefinition, layouts: Mapping[str, Table]
+    workspace: "Workspace", definition: AppDefinition, layouts: Mapping[str, Table]
 ) -> dict[str, list[str]]:
     """Binds each query. No row is read."""
     empty = {name: layouts[name].holding([]) for name in definition.datasets}
@@ -73,7 +76,7 @@ def input_columns(
 
 
 def bind_problem(
-    workspace: Workspace, definition: AppDefinition, layouts: Mapping[str, Table]
+    workspace: "Workspace", definition: AppDefinition, layouts: Mapping[str, Table]
 ) -> Problem | None:
     """Why every run would fail on datasets of these columns, if it would."""
     try:

@@ -5,7 +5,14 @@ from typing import Any
 from pydantic import Field
 
 from core.apps.app_type import require_type
-from core.apps.changes import DeleteApp, RunApp, SaveApp, check_app, require_enabled
+from core.apps.changes import (
+    DeleteApp,
+    RunApp,
+    SaveApp,
+    check_app,
+    require_enabled,
+    require_same_type,
+)
 from core.apps.definition import AppDefinition, AppSchedule, Binding, InputQuery
 from core.apps.details import preview_input
 from core.apps.inputs import bind_problem, input_columns
@@ -14,7 +21,7 @@ from core.apps.publication import taken_names
 from core.apps.queue import require_idle
 from core.catalog.tables import App, Role
 from core.datasets.lookup import find_dataset, layout_of, require_datasets
-from core.errors import InvalidArguments, Problem, counted, listed
+from core.errors import Problem, counted, listed
 from core.names import Named
 from core.operations.basis import Reliance, on_app, on_schema
 from core.operations.definition import Context, change
@@ -44,10 +51,7 @@ def configure_app(context: Context, arguments: Configuration) -> Plan[SaveApp]:
     with context.workspace.catalog.read() as session:
         app = require_app(session, arguments.name)
     current = definition_of(app)
-    if arguments.type not in (None, current.type):
-        raise InvalidArguments(
-            f"`{app.name}` is a {current.type}, and an app's type cannot change."
-        )
+    require_same_type(current, arguments.type or current.type)
     given = arguments.model_dump(exclude_unset=True)
     given = {
         name: value for name, value in given.items() if value is not None or name == "schedule"
@@ -71,10 +75,7 @@ def _plan_save(context: Context, given: AppDefinition, app: App | None) -> Plan[
         inputs = require_datasets(session, definition.datasets)
         warnings = _taken_warnings(taken_names(session, definition))
     layouts = {name: layout_of(dataset) for name, dataset in inputs.items()}
-    reading = {"inputs", "input_queries"}
-    is_new_reading = not app or definition.model_dump(include=reading) != definition_of(
-        app
-    ).model_dump(include=reading)
+    is_new_reading = not app or definition.reading != definition_of(app).reading
     if is_new_reading:  # a query that no longer works must not keep an app from being disabled
         input_columns(workspace, definition, layouts)
     sample = None

@@ -18,7 +18,7 @@ from core.apps.queue import HOLDING, WORKING
 from core.apps.workers import WorkerLost, Workers
 from core.catalog.database import Transaction
 from core.catalog.tables import App, Dataset, Run, RunState, now
-from core.datasets.lookup import require_datasets
+from core.datasets.lookup import DatasetNotFound, require_datasets
 from core.datasets.table import Table
 from core.errors import InternalError, Problem, Refusal
 from core.events import Event, Topic
@@ -105,7 +105,11 @@ class AppRunner:
                     stop_short(transaction, run, RunState.FAILED, RunInterrupted().problem)
                     continue
                 definition = definition_of(transaction.get_one(App, run.app_id))
-                inputs = require_datasets(transaction, definition.datasets)
+                try:
+                    inputs = require_datasets(transaction, definition.datasets)
+                except DatasetNotFound as refusal:  # a workspace file may name one ahead of time
+                    stop_short(transaction, run, RunState.FAILED, refusal.problem)
+                    continue
                 run.state, run.started_at, run.attempt = RunState.PROCESSING, now(), run.attempt + 1
                 run.source_versions = {name: each.version for name, each in inputs.items()}
                 transaction.announce(Topic.WORKSPACE_CHANGED)

@@ -1,24 +1,19 @@
 """A dataset's tier, and what people say about it and its columns."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, Field
 
 from core.catalog.database import Transaction
 from core.catalog.tables import Dataset
+from core.datasets.dataset_format import ColumnDescription, Tier
 from core.datasets.lookup import layout_of, require_dataset
 from core.errors import InvalidArguments
-from core.names import Named, Strict
+from core.names import Named
 from core.operations.basis import Stale, on_schema
 from core.operations.definition import Context, change
 from core.operations.plan import Done, Effect, Plan, Preview
 from core.sql.columns import find_column, fold
-
-Tier = Annotated[
-    Literal["Bronze", "Silver", "Gold"],
-    BeforeValidator(lambda given: given.capitalize() if isinstance(given, str) else given),
-]
 
 
 def column_descriptions(dataset: Dataset) -> dict[str, str]:
@@ -60,11 +55,6 @@ class Describe(Effect, frozen=True):
         changed = {fold(name): text for name, text in after.columns.items()}
         dataset.column_descriptions = (dataset.column_descriptions or {}) | changed
         return Done()
-
-
-class ColumnDescription(Strict):
-    name: str
-    description: str = Field(max_length=500)
 
 
 class Description(Named):

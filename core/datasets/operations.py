@@ -6,7 +6,8 @@ from operator import itemgetter
 from pydantic import BaseModel, Field
 
 from core.catalog.tables import Dataset, DatasetKind
-from core.datasets.describing import Tier, column_descriptions
+from core.datasets.dataset_format import Tier
+from core.datasets.describing import column_descriptions
 from core.datasets.lookup import ALL_DATASETS, require_dataset, rows_unchanged_since
 from core.datasets.registered.paths import Location
 from core.datasets.table import parse_values

@@ -10,6 +10,7 @@ from core.alerts.log import AlertKind, close_alert
 from core.catalog.database import Transaction
 from core.catalog.tables import Dataset, DatasetFile, DatasetVersion, FilePart, now
 from core.datasets import ledger
+from core.datasets.awaited import describe_if_awaited
 from core.datasets.lookup import Published
 from core.datasets.table import Write
 from core.events import Topic
@@ -42,6 +43,7 @@ def new_dataset(transaction: Transaction, name: str, tier: str) -> Dataset:
     dataset = Dataset(name=name, tier=tier, columns=[], partition_by=[], updated_by="")
     transaction.add(dataset)
     transaction.flush()
+    describe_if_awaited(transaction, dataset)
     return dataset
 
 

@@ -6,7 +6,6 @@ import json
 from functools import cached_property, lru_cache
 from typing import Annotated, Literal, Self
 
-import yaml
 from pydantic import AfterValidator, Field, StrictBool, StrictInt, model_validator
 
 from core.datasets.schema import SchemaChange
@@ -15,6 +14,7 @@ from core.pipelines.checks import Check
 from core.pipelines.mapping import ScheduleMapping, SourceMapping
 from core.sql.placeholders import placeholder_names
 from core.timetable import Timetable
+from core.yaml_text import yaml_text
 
 
 def _no_nul(text: str) -> str:
@@ -158,21 +158,8 @@ def load_definition(stored: str) -> Definition:
     return Definition.model_validate_json(stored)
 
 
-class _Readable(yaml.SafeDumper):
-    pass
-
-
-_Readable.add_representer(
-    str,
-    lambda dumper, text: dumper.represent_scalar(
-        "tag:yaml.org,2002:str", text, "|" if "\n" in text else None
-    ),
-)
-
-
 def yaml_lines(plain: dict[str, object]) -> list[str]:
-    text = yaml.dump(plain, Dumper=_Readable, sort_keys=False, allow_unicode=True, width=10_000)
-    return text.splitlines()
+    return yaml_text(plain).splitlines()
 
 
 def difference(before: dict[str, object], after: dict[str, object]) -> list[str]:

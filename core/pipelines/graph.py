@@ -130,6 +130,10 @@ def is_planned(session: Session, dataset: str) -> bool:
     return bool(session.exec(_WORKING.where(PipelineVersion.destination == dataset)).first())
 
 
+def working_definitions(session: Session) -> list[Definition]:
+    return [load_definition(stored) for _, stored in session.exec(_WORKING)]
+
+
 def users_of(session: Session, dataset: str) -> set[str]:
     users = {edge.pipeline for edge in edges(session) if edge.source == dataset}
     users |= {

@@ -23,6 +23,7 @@ WITHHELD = "The values are withheld, because the data is restricted. People can 
 _AUTHORED = {
     *("definition", "previous_definition", "working", "deployed", "description", "update_by"),
     *("source_warnings", "source_versions", "arguments", "column_descriptions", "path", "view"),
+    "resources",
 }
 # Names, types, states and counts of what is stored. Containers are looked into.
 _SAFE = {

@@ -6,6 +6,7 @@ from alembic import context
 from sqlalchemy import Enum, TypeDecorator
 
 import core.datasets.loading.tables
+import core.resources.tables
 import core.sources.connections.tables
 import core.sources.folders.tables
 import core.sources.syncs.tables

@@ -1,23 +1,24 @@
 """Creating, pausing and deleting file processors, and retrying their files."""
 
-from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, Field
-from sqlmodel import select
+from sqlmodel import Session, select
 from sqlmodel.sql.expression import SelectOfScalar
 
 from core.catalog.database import Transaction
 from core.catalog.tables import Role
 from core.datasets.loading.modes import check_mode
-from core.datasets.loading.options import LoadOptions, Mode
+from core.datasets.loading.options import LoadOptions
 from core.datasets.lookup import find_dataset
-from core.errors import InvalidArguments, NameTaken, Refusal
+from core.errors import NameTaken, Refusal
 from core.events import Topic
-from core.names import Name, Named
+from core.names import Named
 from core.operations.definition import Context, change
 from core.operations.plan import Done, Effect, Plan, Preview
 from core.pipelines.graph import require_writable
 from core.sources.folders.alerts import FOLDER, report
+from core.sources.folders.file_processor_format import NewProcessor, check_on_its_own
 from core.sources.folders.listing import list_files
 from core.sources.folders.lookup import find_processor, require_processor
 from core.sources.folders.tables import FileProcessor, FileState, ProcessedFile
@@ -29,50 +30,38 @@ class FileNotSetAside(Refusal):
     status = 404
 
 
-class NewProcessor(LoadOptions, frozen=True):
-    name: Name
-    folder: str = Field(
-        max_length=4000, pattern=r"^[^\x00]+$", description="An absolute path on the server."
-    )
-    pattern: str = Field(
-        "*", max_length=255, pattern=r"^[^/\x00]+$", description="Such as `orders_*.csv`."
-    )
-    dataset: Name
-    mode: Mode = Mode.APPEND
-    settle_seconds: float = Field(
-        10, ge=0.1, le=3600, description="How long a file must stay unchanged before it is loaded."
-    )
+def check_processor(session: Session, wanted: NewProcessor) -> None:
+    require_writable(session, wanted.dataset)
+    check_mode(wanted, find_dataset(session, wanted.dataset))
 
 
-class CreateProcessor(Effect, frozen=True):
+class SaveProcessor(Effect, frozen=True):
+    """One that exists keeps its record of files, so none is loaded twice."""
+
     wanted: NewProcessor
+    is_new: bool = True
 
     def apply(self, transaction: Transaction) -> Done:
         wanted, options = self.wanted, set(LoadOptions.model_fields)
-        if find_processor(transaction, wanted.name):
+        existing = find_processor(transaction, wanted.name)
+        if existing and self.is_new:
             raise NameTaken(f"There is already a file processor `{wanted.name}`.")
-        require_writable(transaction, wanted.dataset)
-        check_mode(wanted, find_dataset(transaction, wanted.dataset))
+        check_processor(transaction, wanted)
         given = wanted.model_dump(mode="json", include=options & wanted.model_fields_set | {"mode"})
-        transaction.add(FileProcessor(**wanted.model_dump(exclude=options), options=given))
+        fields: dict[str, Any] = wanted.model_dump(exclude=options) | {"options": given}
+        transaction.add(existing.sqlmodel_update(fields) if existing else FileProcessor(**fields))
         transaction.announce(Topic.TIMERS_CHANGED)
         return Done()
 
 
 @change(chat=False, agents=False, role=Role.ADMIN)
-def create_file_processor(context: Context, arguments: NewProcessor) -> Plan[CreateProcessor]:
+def create_file_processor(context: Context, arguments: NewProcessor) -> Plan[SaveProcessor]:
     """Watch a folder, and load each file that is in it or arrives, as an upload would."""
-    if arguments.mode == Mode.CREATE:
-        raise InvalidArguments(
-            "The mode `create` would load only one file.",
-            hint="The other modes also create a dataset that is missing.",
-        )
-    if not Path(arguments.folder).is_absolute():
-        raise InvalidArguments("folder: give an absolute path.")
+    check_on_its_own(arguments)
     list_files(context.workspace.settings, arguments.folder, arguments.pattern)
-    return Plan[CreateProcessor](
+    return Plan[SaveProcessor](
         preview=Preview(summary=f"Create file processor `{arguments.name}`"),
-        effect=CreateProcessor(wanted=arguments),
+        effect=SaveProcessor(wanted=arguments),
     )
 
 

@@ -12,13 +12,14 @@ from core.datasets.schema import SchemaMismatch
 from core.datasets.table import Write
 from core.datasets.versions import Action, new_dataset, publish
 from core.errors import NameTaken, Refusal, did_you_mean
-from core.names import Name, Named, Nothing
+from core.names import Named, Nothing
 from core.operations.definition import Context, change, read
 from core.operations.plan import Done, Effect, Plan, Preview
 from core.pipelines.graph import require_writable
 from core.sources.webhooks.admission import PATH_PREFIX, announce_change
 from core.sources.webhooks.layout import RECEIVED_DATE, first_layout
 from core.sources.webhooks.tables import Webhook
+from core.sources.webhooks.webhook_format import WebhookRequest
 
 
 class WebhookNotFound(Refusal):
@@ -27,41 +28,51 @@ class WebhookNotFound(Refusal):
     status = 404
 
 
-class WebhookRequest(Named):
-    dataset: Name = Field(description="It is created if it is missing.")
-    partition_by_day: bool = Field(
-        False, description=f"Partition the new dataset by `{RECEIVED_DATE}`, the day in UTC."
-    )
-
-
 class WebhookSecret(BaseModel):
     path: str = Field(description="POST events here, with the secret as a bearer key.")
     secret: str = Field(description="Shown this once.")
     path_with_secret: str = Field(description="For senders that can set no header.")
 
 
+def check_webhook(session: Session, request: WebhookRequest) -> None:
+    require_writable(session, request.dataset)
+    dataset = find_dataset(session, request.dataset)
+    if dataset and request.partition_by_day and RECEIVED_DATE not in dataset.partition_by:
+        raise SchemaMismatch(
+            f"`{dataset.name}` exists, and is not partitioned by `{RECEIVED_DATE}`.",
+            hint="Leave out `partition_by_day`, or feed a new dataset.",
+        )
+
+
+def _prepare_dataset(transaction: Transaction, request: WebhookRequest) -> None:
+    check_webhook(transaction, request)
+    if not find_dataset(transaction, request.dataset):
+        dataset = new_dataset(transaction, request.dataset, "Bronze")
+        publish(transaction, dataset, Write(first_layout(request.partition_by_day)), Action.APPEND)
+
+
 class CreateWebhook(Effect, frozen=True):
     request: WebhookRequest
 
     def apply(self, transaction: Transaction) -> WebhookSecret:
-        name, target, by_day = (
-            self.request.name,
-            self.request.dataset,
-            self.request.partition_by_day,
-        )
+        name, target = self.request.name, self.request.dataset
         if _find_webhook(transaction, name):
             raise NameTaken(f"There is already a webhook `{name}`.")
-        require_writable(transaction, target)
-        if not (dataset := find_dataset(transaction, target)):
-            dataset = new_dataset(transaction, target, "Bronze")
-            publish(transaction, dataset, Write(first_layout(by_day)), Action.APPEND)
-        elif by_day and RECEIVED_DATE not in dataset.partition_by:
-            raise SchemaMismatch(
-                f"`{target}` exists, and is not partitioned by `{RECEIVED_DATE}`.",
-                hint="Leave out `partition_by_day`, or feed a new dataset.",
-            )
+        _prepare_dataset(transaction, self.request)
         webhook = Webhook(name=name, dataset=target, secret_digest="", created_by=transaction.actor)
         return _give_secret(transaction, webhook)
+
+
+class RedirectWebhook(Effect, frozen=True):
+    """Its address and secret stay, so senders need not change."""
+
+    request: WebhookRequest
+
+    def apply(self, transaction: Transaction) -> Done:
+        _prepare_dataset(transaction, self.request)
+        _require_webhook(transaction, self.request.name).dataset = self.request.dataset
+        announce_change(transaction)
+        return Done()
 
 
 @change(chat=False, agents=False)

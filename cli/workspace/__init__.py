@@ -1,0 +1,1 @@
+"""Workspace files on this machine: finding them, and knowing what they descend from."""
