@@ -9,7 +9,7 @@ from tempfile import mkdtemp
 
 import duckdb
 
-from core.sources.connectors.capture import DELETED, KEPT, WAS
+from core.sources.connectors.capture import DELETED, KEPT, WAS, own_part
 from core.sources.connectors.installed import require_connector
 from core.sql.quoting import identifier
 from tests.harness import eventually
@@ -68,7 +68,7 @@ class Replica:
             for name, changes in batch.changes.items():
                 self._apply(name, changes)
             self.batches += [batch] if batch.changes else []
-            self.positions = dict.fromkeys(self.names, batch.position)
+            self.positions = {name: own_part(batch.position, name) for name in self.names}
             self.stream.acknowledge(batch.position)
             if batch.reshaped:
                 self.start(batch.reshaped)

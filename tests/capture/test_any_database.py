@@ -150,6 +150,7 @@ def test_a_restart_is_an_outage_and_loses_nothing(database, replicate):
     database.execute(TABLE)
     replica = replicate(database, "t")
     database.execute("INSERT INTO t (id) VALUES (1)")
+    replica.settle()
     (stopping := threading.Thread(target=database.server.stop)).start()
     try:
         with pytest.raises(SourceUnavailable):

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from core.errors import Refusal
 from core.sources.connectors.connector import Extract, SourceTable
@@ -17,6 +17,13 @@ Position = dict[str, Any]  # JSON, which only the connector that made it underst
 DELETED = "__sluicegate_deleted"  # BOOLEAN. Only the key has values then.
 KEPT = "__sluicegate_kept"  # VARCHAR[] or NULL: the columns that keep their stored values
 WAS = "__sluicegate_was"  # a STRUCT of the key under which those values are stored
+
+
+def own_part(position: Position, table: str) -> Position:
+    """Of a position's `tables`, if it has them, each table needs to keep only its own entry."""
+    if "tables" not in position:
+        return position
+    return position | {"tables": {table: position["tables"][table]}}
 
 
 class CaptureUnavailable(Refusal):
@@ -31,6 +38,19 @@ class PositionLost(Refusal):
 
 class NotInsertOnly(Refusal):
     """A table that a sync appends had a row updated or deleted."""
+
+
+class ValueNeverSent(Refusal):
+    """An update left a large value out as unchanged, and the destination does not have the row."""
+
+    @classmethod
+    def to(cls, table: str, destination: str) -> Self:
+        return cls(
+            f"A row of `{table}` was updated without its large, unchanged values, and "
+            f"{destination} does not have that row.",
+            hint="Use `read_mode: snapshot_and_cdc`, then stop the sync without keeping its "
+            "state, and start it.",
+        )
 
 
 @dataclass(frozen=True)
@@ -71,7 +91,10 @@ class Stream(ABC):
 
     @abstractmethod
     def acknowledge(self, position: Position) -> None:
-        """All up to here is stored durably, so the database may drop its log."""
+        """All up to here is stored durably, so the database may drop its log.
+
+        It must be the latest batch's position, and that position must itself be stored.
+        """
 
 
 class Capture(ABC):

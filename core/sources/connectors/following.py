@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from core.errors import Refusal
 from core.sources.connectors.capture import Batch, CaptureUnavailable, Changes, Position, Stream
@@ -83,6 +83,8 @@ class LogStream(Stream):
     A table's shape is what its connector needs to tell later whether the table was altered.
     """
 
+    driver_error: ClassVar[type[Exception]]
+
     def __init__(
         self, tables: Sequence[tuple[SourceTable, Position]], *, inserts_only: bool
     ) -> None:
@@ -96,6 +98,7 @@ class LogStream(Stream):
         self.committed_at: datetime | None = None
         self._watch_due: float | None = 0.0
         self._watch_covers = -1
+        self._outage: Exception | None = None
 
     @abstractmethod
     def read(self, folds: Folds, *, until_commit: bool) -> int:
@@ -113,6 +116,8 @@ class LogStream(Stream):
     def finish(self, name: str, fold: Fold) -> Changes: ...
 
     def next_batch(self, folder: Path, seconds: float) -> Batch | None:
+        if self._outage:
+            raise self._outage
         before = self.at
         with closing(Folds(self.tables, folder, self.inserts_only)) as folds:
             try:
@@ -123,6 +128,11 @@ class LogStream(Stream):
                 self.has_ended = True
                 position = position_at(before, self.shapes, self.starts)
                 return Batch(position, {}, reshaped=reshaped.args)
+            except self.driver_error as outage:
+                if folds or self.in_transaction or self.at == before:
+                    raise
+                # A server that shuts down moves the position last of all, so that goes first.
+                self._outage, changes = outage, {}
         if self.at == before:
             return None
         position = position_at(self.at, self.shapes, self.starts)

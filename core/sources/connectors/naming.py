@@ -27,11 +27,15 @@ class Place:
 P = TypeVar("P", bound=Place)
 
 
+def parts_of(name: str) -> tuple[str, ...]:
+    """The schema, if the name has one, and the table."""
+    found = re.fullmatch(rf"(?:({_PART})\.)?({_PART})", name)
+    return tuple(_unquoted(part) for part in found.groups() if part) if found else (name,)
+
+
 def find_table(places: Sequence[P], name: str) -> P:
     """As it is spelled, or else in another case where that leaves only one."""
-    parts: tuple[str, ...] = (name,)
-    if found := re.fullmatch(rf"(?:({_PART})\.)?({_PART})", name):
-        parts = tuple(_unquoted(part) for part in found.groups() if part)
+    parts = parts_of(name)
     for wanted, spell in ((parts, str), ((name,), str), (parts, str.lower)):
         spelled = tuple(map(spell, wanted))
         matches = [

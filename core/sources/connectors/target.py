@@ -6,9 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from core.errors import Refusal
 from core.sources.connectors.capture import Changes
 from core.sources.connectors.connector import SourceTable
 from core.sql.sandbox import Connection
+
+
+class TargetDoesNotFit(Refusal):
+    """A table in the target cannot take the rows without a change that nobody asked for."""
+
+    status = 409
 
 
 @dataclass(frozen=True)
@@ -17,6 +24,8 @@ class Delivery:
 
     table: SourceTable
     changes: Changes
+    overwrites: bool = False  # `changes.truncated` may remove rows that the sync did not write
+    supersedes: bool = False  # it takes the place of what the sync wrote in an earlier run
 
 
 class Target(ABC):
@@ -37,4 +46,4 @@ class Target(ABC):
 
     @abstractmethod
     def release(self) -> None:
-        """Forgets the progress. The rows stay."""
+        """Forgets the progress. The rows stay, and are still known as the sync's own."""

@@ -9,7 +9,7 @@ from typing import NoReturn
 from core.catalog.tables import now
 from core.datasets.table import Table
 from core.errors import counted, listed
-from core.sources.connectors.capture import DELETED, Batch, Changes, Position, Stream
+from core.sources.connectors.capture import DELETED, Batch, Changes, Position, Stream, own_part
 from core.sources.connectors.connector import AnyConnector, SourceTable
 from core.sources.syncs.assignment import Assignment
 from core.sources.syncs.definition import ReadMode, SyncedTable, WriteMode
@@ -34,6 +34,7 @@ class Follower:
         self._inserts_only = work.definition.write_mode == WriteMode.APPEND
         self._due_at = 0.0  # of the next commit, were there no bursts
         self._unreported, self._lag = 0, 0.0
+        self._unstored: Batch | None = None  # the latest, if it had no changes
 
     def follow(self) -> NoReturn:
         reshaped: Collection[str] = ()
@@ -44,7 +45,10 @@ class Follower:
             with self._capture.follow(tables, inserts_only=self._inserts_only) as stream:
                 self._work.report_running()
                 self._work.report_recovered()
-                reshaped = self._apply(stream)
+                try:
+                    reshaped = self._apply(stream)
+                finally:  # a database that shuts down has dropped its log up to there
+                    self._store_position()
 
     def _catch_up(self, reshaped: Collection[str]) -> None:
         work, known = self._work, self._work.progress.tables
@@ -100,7 +104,7 @@ class Follower:
 
     def _apply(self, stream: Stream) -> Collection[str]:
         """Gives the tables that must be read again."""
-        work, look_at, unstored = self._work, time.monotonic() + MEASURE_SECONDS, None
+        work, look_at = self._work, time.monotonic() + MEASURE_SECONDS
         while True:
             work.rest(self._due_at - _BURST_COMMITS * _STEADY_SECONDS - time.monotonic())
             with work.workspace.store.draft() as folder:
@@ -108,19 +112,19 @@ class Follower:
                 batch = stream.next_batch(folder, _WAIT_SECONDS)
                 if batch and batch.changes:
                     self._store(batch, folder)
+                    stream.acknowledge(batch.position)
             if batch:
-                unstored = None if batch.changes else batch
-                stream.acknowledge(batch.position)
+                self._unstored = None if batch.changes else batch
             else:
                 self._lag = 0.0
             if batch and batch.reshaped:
                 return batch.reshaped
             if time.monotonic() >= look_at or self._work.sync.lag_seconds is None:
-                self._report(unstored)
+                self._report(stream)
                 # A change of columns shows in the log only with the table's next change.
                 if added := self._with_added_columns(self._connector.declared(self._names)):
                     return added
-                look_at, unstored = time.monotonic() + MEASURE_SECONDS, None
+                look_at = time.monotonic() + MEASURE_SECONDS
 
     def _store(self, batch: Batch, folder: Path) -> None:
         known = self._work.progress.tables
@@ -140,22 +144,30 @@ class Follower:
         return progress.moved(
             {
                 name: each.model_copy(
-                    update={"position": batch.position, "rows": each.rows + counts.get(name, 0)}
+                    update={
+                        "position": own_part(batch.position, name),
+                        "rows": each.rows + counts.get(name, 0),
+                    }
                 )
                 for name, each in progress.tables.items()
             }
         )
 
-    def _report(self, unstored: Batch | None) -> None:
-        """A position is stored even without changes, since the log behind it may be dropped."""
-        said = None
+    def _report(self, stream: Stream) -> None:
+        """A position is stored even without changes, so that the log behind it can be dropped."""
+        said, unstored = None, self._unstored
         if self._unreported:
             names = listed(table.name for table in self._tables[:3])
             of = f" of {names}" if len(self._tables) <= 3 else ""
             said, self._unreported = f"Applied {counted(self._unreported, 'change')}{of}.", 0
-        if said or unstored:
-            with self._work.advancing(
-                self._after(unstored) if unstored else self._work.progress, said
-            ):
-                pass
+        self._store_position(said)
+        if unstored:
+            stream.acknowledge(unstored.position)
         record_measures(self._work, self._capture, self._lag)
+
+    def _store_position(self, said: str | None = None) -> None:
+        unstored, self._unstored = self._unstored, None
+        if said or unstored:
+            progress = self._after(unstored) if unstored else self._work.progress
+            with self._work.advancing(progress, said):
+                pass

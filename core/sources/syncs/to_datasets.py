@@ -14,7 +14,7 @@ from core.datasets.table import DataFile, Table, Write, canonical
 from core.datasets.versions import Action, new_dataset, publish
 from core.errors import Refusal
 from core.pipelines.triggers import start_triggered_runs
-from core.sources.connectors.capture import DELETED, KEPT, WAS
+from core.sources.connectors.capture import DELETED, KEPT, WAS, ValueNeverSent
 from core.sources.syncs.definition import SYNC_DAY, SyncedTable
 from core.sources.syncs.destination import Changed, Destination, Landed
 from core.sources.syncs.layouts import SourceSchemaChanged, require_keys
@@ -25,10 +25,6 @@ from core.sql.quoting import identifier, identifiers, string
 from core.sql.sandbox import Connection
 
 _INCOMING = '"incoming rows"'
-
-
-class ValueNeverSent(Refusal):
-    """An update left a large value out as unchanged, and the dataset does not have the row."""
 
 
 @dataclass(frozen=True)
@@ -153,12 +149,7 @@ class ToDatasets(Destination):
         if connection.execute(
             f"FROM ({wanted}) ANTI JOIN ({stored}) USING ({identifiers(keys)}) LIMIT 1"
         ).fetchall():
-            raise ValueNeverSent(
-                f"A row of `{table.name}` was updated without its large, unchanged values, and "
-                f"`{table.dataset_name}` does not have that row.",
-                hint="Use `read_mode: snapshot_and_cdc`, then stop the sync without keeping its "
-                "state, and start it.",
-            )
+            raise ValueNeverSent.to(table.name, f"`{table.dataset_name}`")
         cells = ", ".join(
             f"if(list_contains(a.{KEPT}, {string(column.name)}), b.{name}, a.{name}) AS {name}"
             for column in current.columns

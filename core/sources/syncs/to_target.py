@@ -74,4 +74,9 @@ class ToTarget(Destination):
         definition = self.work.definition
         key = changed.layout.key if definition.upserts(changed.table) else []
         there = {"name": definition.destination_of(changed.table), "key": key}
-        return Delivery(changed.layout.model_copy(update=there), changed.changes)
+        return Delivery(
+            changed.layout.model_copy(update=there),
+            changed.changes,
+            overwrites=definition.write_mode == WriteMode.OVERWRITE,
+            supersedes=definition.mirrors and changed.table.name not in self.work.progress.tables,
+        )

@@ -9,13 +9,16 @@ from core.sources.connectors.postgresql.config import PostgreSqlConfig
 from core.sources.connectors.postgresql.discovery import discover
 from core.sources.connectors.postgresql.driver import connected, require_psycopg, rows_of
 from core.sources.connectors.postgresql.reading import read_table
+from core.sources.connectors.postgresql.target import PostgreSqlTarget
 from core.sources.connectors.server import KEEPS_SECRETS_ACROSS
+from core.sources.connectors.target import Target
 
 
 class PostgreSql(Connector[PostgreSqlConfig]):
     title = "PostgreSQL"
     config_type = PostgreSqlConfig
     captures_changes = True
+    is_target = True
     keeps_secrets_across = KEEPS_SECRETS_ACROSS
 
     @property
@@ -49,3 +52,6 @@ class PostgreSql(Connector[PostgreSqlConfig]):
         from core.sources.connectors.postgresql.capture import PostgreSqlCapture
 
         return PostgreSqlCapture(self.config, label)
+
+    def target(self, label: str) -> Target:
+        return PostgreSqlTarget(self.config, label)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
+import psycopg2
 from psycopg2.extras import ReplicationCursor
 
 from core.sources.connectors.capture import Changes, Position
@@ -41,6 +42,8 @@ class _Reading(NamedTuple):
 
 
 class SlotStream(LogStream):
+    driver_error = psycopg2.Error
+
     def __init__(
         self,
         cursor: ReplicationCursor,
@@ -91,13 +94,17 @@ class SlotStream(LogStream):
         return fold.finish(from_text)
 
     def read(self, folds: Folds, *, until_commit: bool) -> int:
+        try:
+            return self._read(folds, until_commit=until_commit)
+        finally:
+            if not self.in_transaction:  # the server also says how far it has found nothing to send
+                self.at = max(self.at, self._cursor.wal_end)
+
+    def _read(self, folds: Folds, *, until_commit: bool) -> int:
         size, last_commit, receive = 0, None, self._cursor.read_message
         with pgoutput.parsing():
             while size < READ_BYTES:
                 if (received := receive()) is None:
-                    if not self.in_transaction:
-                        # The server also says how far it has read with nothing to send.
-                        self.at = max(self.at, self._cursor.wal_end)
                     break
                 size += len(message := received.payload)
                 if (kind := message[0]) in _CHANGES:
