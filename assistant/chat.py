@@ -11,6 +11,7 @@ from functools import partial
 from assistant.commands import help_table, parse_command
 from assistant.conversation import Listener, OpenConversation
 from assistant.decisions import Decisions
+from assistant.discretion import discreet_command
 from assistant.entries import Command, Failure, Json, RunOutcome, ToolResult
 from assistant.follow_up import follow_up
 from assistant.frames import (
@@ -224,7 +225,7 @@ class Chat:
         await turn.converse(model)
 
     async def _run_command(self, turn: Turn, message: Message) -> None:
-        text = message.text.strip()
+        text = await asyncio.to_thread(discreet_command, self._tools, message.text.strip())
         await self.conversation.append(Command(text=text, attachments=message.attachments))
         if text in ("/", "/help"):
             await self.conversation.append(

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from assistant.conversation import Listener, OpenConversation
+from assistant.discretion import discreet_arguments
 from assistant.frames import Confirm, Decline, Revise, decision_frame, error_frame, proposal_frame
 from assistant.gate import Gate, new_proposal
 from assistant.loop import Stopped, Turn
@@ -27,7 +28,7 @@ class Decisions:
     ) -> None:
         self._conversation, self._screens, self._on_settled = conversation, screens, on_settled
         self._gate = Gate(owner, conversation.record.id)
-        self._store = owner.workspace.store
+        self._owner, self._store = owner, owner.workspace.store
         self._expiry: asyncio.Task[None] | None = None
 
     async def confirm(self, request: Confirm, answer: Listener) -> None:
@@ -47,7 +48,9 @@ class Decisions:
         """Beside the conversation's turns, since a dry run can be long and must block nothing."""
         try:
             card = self._conversation.card(request.proposal_id)
-            planned = await turn.look(card.operation, request.arguments)
+            given = (self._owner, card.operation, request.arguments)
+            arguments = await asyncio.to_thread(discreet_arguments, *given)
+            planned = await turn.look(card.operation, arguments)
         except (Refusal, Stopped) as error:
             problem = (error if isinstance(error, Refusal) else Cancelled()).problem
             answer(error_frame(problem) | {"proposal_id": request.proposal_id})

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from assistant.compaction import compact, weight_after
 from assistant.conversation import OpenConversation
+from assistant.discretion import discreet_reply
 from assistant.entries import (
     FollowUp,
     Json,
@@ -162,6 +163,8 @@ class Turn:
     async def _ask(self, model: Model) -> Reply:
         conversation = self._conversation
         reply = await self._fitting_reply(model)
+        if any("connection" in call.name + call.arguments for call in reply.calls):
+            reply = await asyncio.to_thread(discreet_reply, self._context, reply)
         if reply.text:
             await conversation.append(reply)
         elif reply.calls or reply.usage:

@@ -25,6 +25,7 @@ from core.events import Events
 from core.pipelines.triggers import start_scheduled_runs
 from core.runs.runner import Runner
 from core.settings import EngineSettings
+from core.sources.connections.external import ExternalTables
 from core.sources.folders.watcher import watching_folders
 from core.sources.syncs.supervisor import Supervisor
 from core.sql.sandbox import Pool, machine_memory_bytes
@@ -98,6 +99,7 @@ def open_workspace(settings: EngineSettings) -> Iterator[Workspace]:
             store=Store(files, scratch),
             snapshots=snapshots,
             registered=RegisteredFiles(settings, heavy, FileReader(settings, scratch, outside)),
+            external=ExternalTables(scratch),
             interactive=pool(_INTERACTIVE_SLOTS, _INTERACTIVE_SHARE, settings.query_seconds),
             heavy=heavy,
             binding=stack.enter_context(closing(binding)),

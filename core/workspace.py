@@ -10,6 +10,7 @@ from core.datasets.store import Store
 from core.datasets.table import Table
 from core.events import Events
 from core.settings import EngineSettings
+from core.sources.connections.external import ExternalTables
 from core.sql.sandbox import Pool
 from core.vault import Vault
 
@@ -23,6 +24,7 @@ class Workspace:
     store: Store
     snapshots: Snapshots
     registered: RegisteredFiles
+    external: ExternalTables
     interactive: Pool  # queries and previews, which heavy work never crowds out
     heavy: Pool  # runs, dry runs and uploads
     binding: Pool  # checks of SQL as it is typed: it reaches no file, and its errors are JSON
@@ -32,4 +34,6 @@ class Workspace:
         """What a reader of the dataset sees now. Call it before taking a connection."""
         if dataset.kind == DatasetKind.REGISTERED:
             return self.registered.table(dataset)
+        if dataset.kind == DatasetKind.EXTERNAL:
+            return self.external.table(self, dataset)
         return self.snapshots.table(dataset)

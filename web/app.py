@@ -17,7 +17,17 @@ from assistant.service import Assistant
 from core.accounts.credentials import admin
 from core.errors import Refusal
 from core.workspace import Workspace
-from web import api, app_pages, chat_socket, export, mcp_server, pages, sign_in, webhooks
+from web import (
+    api,
+    app_pages,
+    chat_socket,
+    connection_pages,
+    export,
+    mcp_server,
+    pages,
+    sign_in,
+    webhooks,
+)
 from web.guard import Doorkeeper, Guard
 from web.openapi import openapi_document
 from web.refusals import handle_error
@@ -54,7 +64,16 @@ def create_app(workspace: Workspace, settings: WebSettings) -> ASGIApp:
     for kind in (Refusal, HTTPException, ClientDisconnect, OSError, Exception):
         app.add_exception_handler(kind, handle_error)
     app.add_route("/api/{name}", api.call, methods=["POST"])  # operations check their own input
-    for feature in (webhooks, chat_socket, sign_in, pages, app_pages, export, mcp_server):
+    for feature in (
+        webhooks,
+        chat_socket,
+        sign_in,
+        pages,
+        app_pages,
+        connection_pages,
+        export,
+        mcp_server,
+    ):
         app.include_router(feature.router)
     app.add_api_route("/healthz", _health)
     app.add_api_route("/openapi.json", cache(openapi_document))

@@ -91,6 +91,10 @@ def _facts(preview: Json) -> Iterator[tuple[str, str]]:
             before, after = column["before"], column["after"]
             what = "New type" if before and after else "New column" if after else "Column removed"
             yield what, f"{column['name']}: {' -> '.join(filter(None, (before, after)))}"
+    if contacts := preview.get("contacts"):
+        yield "Connects to", contacts
+    for asked in preview.get("asks") or ():
+        yield asked["label"], "given" if asked["is_set"] else "asked for when you confirm"
     if checks := preview.get("checks_passed"):
         yield "Checks passed", ", ".join(checks)
     if (downstream := preview.get("downstream")) is not None:

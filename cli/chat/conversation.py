@@ -106,7 +106,7 @@ class Conversation:
                 if card["state"] == "pending":  # told again, it starts nothing
                     self._is_busy = True
                     self._open_runs |= {*(result.get("run_ids") or [result.get("run_id")])} - {None}
-                card["state"] = state
+                card["state"], card["successor"] = state, result.get("proposal_id", "")
             case {"type": "run", "run": run}:
                 self._open_runs.discard(run["id"])
                 self._is_busy = True

@@ -5,13 +5,14 @@ import shlex
 import subprocess
 import tempfile
 import time
+from operator import itemgetter
 from pathlib import Path
 
 import typer
 import yaml
 
 from cli.chat.conversation import Conversation
-from cli.client.asking import ask, drop_typed_ahead
+from cli.client.asking import ask, ask_unseen, drop_typed_ahead
 from cli.client.errors import Json
 from cli.client.output import note, one_line, say
 from cli.client.yaml_text import as_yaml
@@ -30,9 +31,12 @@ def decide(conversation: Conversation, card: Json) -> None:
         key = pressed_key()
         reason = ask("Why? (Enter gives no reason)") if key == DECLINE else None
         arguments = _revised(card) if key == EDIT else None
+        secrets = _typed_secrets(card) if key == CONFIRM else {}
     except (KeyboardInterrupt, EOFError):
-        key, arguments = None, None
-    if key == CONFIRM:
+        key, arguments, secrets = None, None, {}
+    if secrets:
+        _confirm_with(conversation, card, secrets)
+    elif key == CONFIRM:
         conversation.act_on(proposal_id, "confirm")
     elif key == DECLINE:
         conversation.act_on(proposal_id, "decline", reason=reason or None)
@@ -40,6 +44,24 @@ def decide(conversation: Conversation, card: Json) -> None:
         conversation.act_on(proposal_id, "revise", arguments=arguments)
     if card["state"] == "pending":
         note("The card waits, and nothing has changed. /cards brings it back.")
+
+
+def _typed_secrets(card: Json) -> Json:
+    typed = {}
+    for asked in card["preview"].get("asks") or ():
+        without = "keeps the one it has" if asked["is_set"] else "gives none"
+        typed[asked["name"]] = ask_unseen(f"{asked['label']} (Enter {without}):")
+    return {name: secret for name, secret in typed.items() if secret}
+
+
+def _confirm_with(conversation: Conversation, card: Json, secrets: Json) -> None:
+    """The secrets make a new card, which Confirm carries over to if it says nothing new."""
+    arguments = card["arguments"] | {"config": card["arguments"]["config"] | secrets}
+    conversation.act_on(card["proposal_id"], "revise", arguments=arguments)
+    successor = conversation.cards.get(card.get("successor", ""))
+    said = itemgetter("summary", "definition", "previous_definition")
+    if successor and said(successor["preview"]) == said(card["preview"]):
+        conversation.act_on(successor["proposal_id"], "confirm")
 
 
 def pressed_key() -> str:

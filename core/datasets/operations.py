@@ -16,6 +16,7 @@ from core.events import Event, Topic
 from core.names import Named, Strict
 from core.operations.definition import Context, read
 from core.pipelines.graph import producer_of, publisher_of
+from core.sources.connections.external import ExternalSource
 from core.sql.columns import Column
 from core.sql.placeholders import Value
 from core.timetable import Timetable
@@ -49,6 +50,7 @@ class DatasetDetails(DatasetSummary):
     updated_by: str
     update_by: Timetable | None
     path: str | None = Field(None, description="Where a registered dataset's files are.")
+    external: ExternalSource | None = Field(None, description="What an external dataset reads.")
     read_error: str | None = Field(None, description="The code with which reading them fails.")
     columns: list[Column]
     column_descriptions: dict[str, str]
@@ -133,6 +135,8 @@ def get_dataset(context: Context, arguments: Named) -> DatasetDetails:
         producer=producer,
         app=app,
     )
+    if dataset.kind == DatasetKind.EXTERNAL:
+        details.external = ExternalSource.model_validate(dataset.location)
     if dataset.kind == DatasetKind.REGISTERED:
         details.path = Location.model_validate(dataset.location).path
         try:

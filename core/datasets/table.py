@@ -65,7 +65,7 @@ class DataFile(BaseModel, frozen=True):
 
 
 class OutsideFile(DataFile, frozen=True):
-    """Holds a registered dataset's rows. Its name is no path, so discarding it removes nothing."""
+    """Holds rows that are read in place. Its name is no path, so discarding it removes nothing."""
 
     path: str
 

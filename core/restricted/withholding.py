@@ -21,6 +21,7 @@ Json = dict[str, Any]
 WITHHELD = "The values are withheld, because the data is restricted. People can see them."
 # Written by people or by the model, and passed on whole.
 _AUTHORED = {
+    "external",
     *("definition", "previous_definition", "working", "deployed", "description", "update_by"),
     *("source_warnings", "source_versions", "arguments", "column_descriptions", "path", "view"),
     "resources",

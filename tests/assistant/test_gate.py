@@ -118,6 +118,7 @@ def test_no_chat_tool_can_change_anything(shop, provider, chat, postgres):
         **{name: {} for name in ("list_connectors", "list_connections")},
         **{f"{verb}_connection": {"name": "idle"} for verb in ("get", "test", "delete")},
         "discover_tables": {"connection": "idle"},
+        "create_external_dataset": {"name": "live", "connection": "busy", "table": "t"},
         "create_connection": postgres.connection("another"),
         "update_connection": postgres.connection("idle"),
         "list_syncs": {},

@@ -6,18 +6,19 @@ from collections import defaultdict
 from pydantic import BaseModel, Field
 
 from core.catalog.database import Transaction
-from core.catalog.tables import Dataset, DatasetKind, Role, now
-from core.datasets.lookup import find_dataset, layout_of, require_dataset
+from core.catalog.tables import Dataset, DatasetKind, Role
+from core.datasets.in_place import point_at
+from core.datasets.lookup import find_dataset, require_dataset
 from core.datasets.readers.options import ReadOptions
 from core.datasets.registered.files import Survey
 from core.datasets.registered.paths import Location, locate
-from core.datasets.versions import new_dataset
 from core.errors import NameTaken, Refusal, counted, listed
 from core.names import Name, Named
 from core.operations.basis import Reliance, on_schema
 from core.operations.definition import Context, change
 from core.operations.plan import Effect, Plan, Preview, Touched
-from core.pipelines.graph import require_writable
+from core.sources.connections.external import ExternalSource
+from core.sources.connections.external_datasets import Link, plan_link
 from core.sql.columns import Column
 
 _NOTES_SHOWN = 50
@@ -44,18 +45,10 @@ class Register(Effect, frozen=True):
     is_new: bool
 
     def apply(self, transaction: Transaction) -> Registered:
-        dataset = find_dataset(transaction, self.found.name)
-        if dataset is None:
-            require_writable(transaction, self.found.name)
-            dataset = new_dataset(transaction, self.found.name, "Bronze")
+        found, kind = self.found, DatasetKind.REGISTERED
         location = self.location.model_dump(mode="json", exclude_defaults=True)
-        if (self.found.columns, location) != (list(layout_of(dataset).columns), dataset.location):
-            dataset.schema_version += 1  # a card that was drawn from other files is stale too
-        dataset.kind, dataset.location = DatasetKind.REGISTERED, location
-        dataset.columns = [vars(column) for column in self.found.columns]
-        dataset.rows = self.found.rows
-        dataset.updated_at, dataset.updated_by = now(), transaction.actor
-        return self.found
+        point_at(transaction, found.name, kind, location, found.columns, found.rows)
+        return found
 
     def touches(self) -> Touched | None:
         return Touched(datasets=[self.found.name]) if self.is_new else None
@@ -90,13 +83,27 @@ def register_dataset(context: Context, arguments: Registration) -> Plan[Register
     return _plan(context, arguments.name, dataset, location)
 
 
+class Refresh(Effect, frozen=True):
+    effect: Register | Link
+
+    def apply(self, transaction: Transaction) -> Registered:
+        found = self.effect.apply(transaction)
+        return Registered(**{"path": "", "files": 0, "notes": []} | dict(found))
+
+
 @change(chat=False, agents=False)
-def refresh_dataset(context: Context, arguments: Named) -> Plan[Register]:
-    """Give a registered dataset the columns and types that its files have now."""
+def refresh_dataset(context: Context, arguments: Named) -> Plan[Refresh]:
+    """Give a registered or external dataset the columns and types that its source has now."""
     with context.workspace.catalog.read() as session:
         dataset = require_dataset(session, arguments.name)
-    _require_registered(dataset)
-    return _plan(context, dataset.name, dataset, Location.model_validate(dataset.location))
+    plan: Plan[Register] | Plan[Link]
+    if dataset.kind == DatasetKind.EXTERNAL:
+        source = ExternalSource.model_validate(dataset.location)
+        plan = plan_link(context, dataset.name, dataset, source)
+    else:
+        _require_registered(dataset)
+        plan = _plan(context, dataset.name, dataset, Location.model_validate(dataset.location))
+    return Plan[Refresh](preview=plan.preview, basis=plan.basis, effect=Refresh(effect=plan.effect))
 
 
 def _require_registered(dataset: Dataset) -> None:

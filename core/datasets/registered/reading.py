@@ -35,6 +35,14 @@ class Contents:
     notes: Sequence[str] = ()
 
 
+def lasting_while_held(store: Store, table: Table) -> Table:
+    """A copy lasts as long as a cache, or some query that is under way, holds it."""
+    copies = [OutsideFile(**vars(each), path=store.path(each.name)) for each in table.files]
+    for each in copies:
+        weakref.finalize(each, store.discard, [each.name])
+    return table.holding(copies)
+
+
 class FileReader:
     """`reachable` are the folders in which DuckDB itself may open files."""
 
@@ -63,13 +71,7 @@ class FileReader:
             table, notes = read_file(
                 connection, draft, options, columns, write, self._settings.unpacked_mb
             )
-        copies = [
-            OutsideFile(**vars(each), path=self._copies.path(each.name)) for each in table.files
-        ]
-        # A copy lasts as long as the cache, or some query that is under way, holds it.
-        for each in copies:
-            weakref.finalize(each, self._copies.discard, [each.name])
-        return Contents(table.holding(copies), notes)
+        return Contents(lasting_while_held(self._copies, table), notes)
 
     def _as_it_is(self, connection: Connection, file: FoundFile) -> Table | None:
         if (

@@ -16,7 +16,7 @@ function valueOf({ value, dataset, labels }) {
 
 const isChanged = (field) => (field.options ? !field.selectedOptions[0].defaultSelected : isEdited(field));
 
-const settingsIn = (form, isSent) =>
+export const settingsIn = (form, isSent) =>
   Object.fromEntries([...form.querySelectorAll("[data-setting]")].filter(isSent).map((field) => [field.dataset.setting, valueOf(field)]));
 
 function bindingsIn(form) {

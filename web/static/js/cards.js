@@ -10,7 +10,7 @@ const revisionOf = (card) => card.querySelector(".revision");
 /** Confirm applies the card as it was drawn, so it is off while the fields say something else. */
 function showState(card, awaited = "") {
   const form = revisionOf(card);
-  const edited = [...form.querySelectorAll("input, textarea")].some(isEdited);
+  const edited = [...form.querySelectorAll("input:not([data-secret]), textarea")].some(isEdited);
   card.dataset.awaits = awaited;
   for (const control of card.querySelectorAll("button, input, textarea")) control.disabled = Boolean(awaited);
   const confirm = card.querySelector("[value=confirm]");
@@ -28,6 +28,7 @@ function answer(card, frame) {
 
 function showProblem(card, problem) {
   const form = revisionOf(card);
+  confirming = null;
   const missing = problem.code === "MISSING_RUN_VALUES" && form.dataset.valuesIn;
   for (const [name] of missing ? problem.message.matchAll(/run\.\w+/g) : []) {
     const input = Object.assign(element("input", ""), { name, required: true });
@@ -48,6 +49,38 @@ function editedArguments(form) {
   return parseExactly(json, (key, value) => (key === "sql" && queries.get(value)) || value);
 }
 
+const typedSecrets = (form) => [...form.querySelectorAll("[data-secret]")].filter(({ value }) => value);
+
+function revise(form) {
+  try {
+    const revised = withRunValues(form, editedArguments(form));
+    for (const { dataset, value } of typedSecrets(form)) revised.config = { ...revised.config, [dataset.secret]: value };
+    answer(cardOf(form), { type: "revise", arguments: revised });
+  } catch (error) {
+    showProblem(cardOf(form), { message: "The arguments are not valid JSON.", hint: error.message });
+  }
+}
+
+const whatItSays = (card) => [...card.querySelectorAll("h2, .preview .more")].map((part) => part.textContent).join();
+
+/** A typed secret makes a new card, which Confirm carries over to if it says nothing new. */
+let confirming = null;
+
+function confirm(card) {
+  if (!typedSecrets(revisionOf(card)).length) return answer(card, { type: "confirm" });
+  confirming = { id: card.id, says: whatItSays(card) };
+  revise(revisionOf(card));
+}
+
+document.addEventListener("frame-shown", ({ detail: frame }) => {
+  if (!confirming) return;
+  if (frame.type === "decision" && frame.proposal_id === confirming.id) confirming.successor = frame.result?.proposal_id;
+  if (frame.type !== "proposal" || frame.proposal_id !== confirming.successor) return;
+  const card = byId(frame.proposal_id);
+  if (whatItSays(card) === confirming.says) answer(card, { type: "confirm" });
+  confirming = null;
+});
+
 function openEditor(form) {
   const template = form.querySelector("template");
   if (!form.querySelector(".editor")) template.after(template.content.cloneNode(true));
@@ -56,7 +89,7 @@ function openEditor(form) {
 
 // The next card can appear under the pointer, where a double click's second half would confirm it.
 on("click", ".decision [value=confirm]", (button, { detail: clicks }) => {
-  if (clicks < 2) answer(cardOf(button), { type: "confirm" });
+  if (clicks < 2) confirm(cardOf(button));
 });
 on("submit", ".decision", (form) => answer(cardOf(form), { type: "decline", reason: form.reason.value.trim() || null }));
 on("click", ".decision [value=edit]", (button) => openEditor(revisionOf(cardOf(button))).querySelector("textarea").focus());
@@ -69,13 +102,7 @@ on("input", ".revision", (form) => showState(cardOf(form)));
 on("keydown", ".revision", (form, { key, ctrlKey, metaKey }) => {
   if (key === "Enter" && (ctrlKey || metaKey)) form.requestSubmit();
 });
-on("submit", ".revision", (form) => {
-  try {
-    answer(cardOf(form), { type: "revise", arguments: withRunValues(form, editedArguments(form)) });
-  } catch (error) {
-    showProblem(cardOf(form), { message: "The arguments are not valid JSON.", hint: error.message });
-  }
-});
+on("submit", ".revision", revise);
 on("reset", ".revision", (form) => {
   for (const part of form.querySelectorAll(".editor, .asked, [data-problem] > *")) part.remove();
   for (const input of form.querySelectorAll("input")) input.value = input.defaultValue;

@@ -103,6 +103,7 @@ function receive(frame) {
   if (["proposal", "error"].includes(frame.type) || (frame.type === "text" && !replying)) setFolded(false);
   replying = frame.type === "text"; // the panel can be folded in the middle of a reply
   if (frame.html) transcript.show(frame.html);
+  document.dispatchEvent(new CustomEvent("frame-shown", { detail: frame }));
   if (frame.type === "tool" && frame.name === "show_app" && frame.result) openShownApp();
   if (frame.code in REFUSED_MESSAGE) outbox.giveBack(...REFUSED_MESSAGE[frame.code]);
   if (["message", "text", "working"].includes(frame.type)) setBusy(true);

@@ -4,6 +4,7 @@ import "./app_screen.js";
 import "./canvas/controls.js";
 import "./cards.js";
 import "./composer.js";
+import "./connections.js";
 import "./editor/sql_editor.js";
 import "./palette.js";
 import "./panel.js";

@@ -17,7 +17,10 @@ export function add(text, after) {
 }
 
 export function echoed(text, position) {
-  const found = waiting.find((message) => message.text === text && message.after <= position);
+  // A command comes back with its secrets taken out.
+  const command = text.match(/^(\/\w+\s).*secret/s)?.[1].trim();
+  const isIt = (sent) => sent === text || (command && sent.startsWith(command));
+  const found = waiting.find((message) => isIt(message.text) && message.after <= position);
   keep(waiting.filter((message) => message !== found));
 }
 

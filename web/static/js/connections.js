@@ -1,0 +1,33 @@
+// The forms of connections. templates/connections draws them.
+
+import { settingsIn } from "./app_forms.js";
+import { readers } from "./arguments.js";
+import { byId, on } from "./dom.js";
+import { visit } from "./work_area.js";
+
+/** A secret that is left out is kept, and one that is null is removed. */
+readers.connection = (form) => {
+  const config = settingsIn(form, () => true);
+  for (const { dataset, value } of form.querySelectorAll("[data-lines]")) {
+    config[dataset.lines] = value.split("\n").map((line) => line.trim()).filter(Boolean);
+  }
+  for (const { dataset } of form.querySelectorAll("[data-forgets]:checked")) config[dataset.forgets] = null;
+  for (const { dataset, value } of form.querySelectorAll("[data-secret]")) if (value) config[dataset.secret] = value;
+  return { ...(form.elements.name && { name: form.elements.name.value.trim() }), config };
+};
+
+on("click", "[data-external]", ({ dataset }) => {
+  const { table, name } = byId("new-external").elements;
+  table.value = dataset.external;
+  name.value = dataset.external.toLowerCase().replace(/\W+/g, "_").replace(/^_+|_+$/g, "");
+});
+
+const NEXT_PAGE = {
+  create_connection: (name) => `/connections/${name}`,
+  update_connection: (name) => `/connections/${name}`,
+  delete_connection: () => "/connections",
+  create_external_dataset: (name) => `/datasets/${name}`,
+};
+for (const [operation, address] of Object.entries(NEXT_PAGE)) {
+  document.body.addEventListener(`performed:${operation}`, ({ detail }) => visit(address(detail.sent.name.toLowerCase())));
+}
