@@ -13,10 +13,9 @@ def link(engine, name="live", connection="lite", table="t", **options):
     return engine.call("create_external_dataset", **arguments, **options)
 
 
-def test_queries_pipelines_and_apps_see_the_source_as_it_is_now(engine, postgres):
+def test_queries_and_pipelines_see_the_source_as_it_is_now(engine, postgres):
     engine.call("create_connection", **postgres.connection())
-    postgres.execute("""CREATE TABLE t AS SELECT 'a' AS sku, 2 AS quantity, 9.99::numeric(5,2) AS price,
-                        400 AS length_mm, 300 AS width_mm, 200 AS height_mm""")
+    postgres.execute("CREATE TABLE t AS SELECT 2 AS quantity, 9.99::numeric(5,2) AS price")
     assert link(engine, connection="shop")["rows"] == 1
     link(engine, "cached", "shop", cache_seconds=600)
     assert (
@@ -29,10 +28,9 @@ def test_queries_pipelines_and_apps_see_the_source_as_it_is_now(engine, postgres
     assert engine.rows("SELECT l.quantity, c.quantity FROM live l, cached c") == [[5, 2]]
     engine.run("total")
     assert engine.rows("FROM total") == [[5]]
-    queries = [{"name": "order_lines", "sql": "FROM inputs.live"}]
-    app = {"name": "ship", "type": "pallet_planner", "input_queries": queries}
-    engine.call("create_app", **app, inputs=[{"dataset": "live", "alias": "live", "trigger_on_update": False}])
-    assert len(engine.call("preview_app_input", name="ship", query="order_lines")["rows"]) == 1
+    inputs = [{"dataset": "live", "alias": "live"}]
+    with refused("APP_INPUT_NOT_VERSIONED", "a pipeline's copy"):
+        engine.call("create_app", name="ship", type="pallet_planner", inputs=inputs)
 
     copies = engine.workspace.store.scratch / "external"
     assert len(list(copies.iterdir())) == 2
