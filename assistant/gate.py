@@ -128,6 +128,7 @@ class Gate:
             raise Stale(
                 "Another release of Sluicegate drew this card.", hint="Ask again."
             ) from error
+        operation.admit_to(transaction, self._context.caller, plan)
         proposer = "assistant" if proposal.from_model else transaction.actor
         result, proposal.audit_id = operation.apply(transaction, plan, Door.CHAT, proposer)
         proposal.result = result.model_dump(mode="json")

@@ -6,14 +6,14 @@ from collections.abc import Callable, Container
 from assistant.entries import RunOutcome, Withheld
 from core.catalog.tables import Proposal
 from core.errors import Problem
+from core.operations.definition import Context
 from core.restricted.withholding import told_error
 from core.runs.operations import RunDetails, await_run
-from core.workspace import Workspace
 
 
 class RunWatch:
-    def __init__(self, workspace: Workspace, on_end: Callable[[], None]) -> None:
-        self._workspace, self._on_end = workspace, on_end
+    def __init__(self, owner: Context, on_end: Callable[[], None]) -> None:
+        self._owner, self._workspace, self._on_end = owner, owner.workspace, on_end
         self.cards: dict[asyncio.Task[RunOutcome], str] = {}  # of the runs not yet reported
 
     def watch(self, card: Proposal, reported: Container[int] = ()) -> None:
@@ -36,6 +36,8 @@ class RunWatch:
 
     async def _outcome(self, proposal_id: str, run_id: int) -> RunOutcome:
         run = await await_run(self._workspace, run_id, None)
+        if run.error:  # a restriction may have come since the card was confirmed
+            run = RunDetails(**await asyncio.to_thread(self._owner.shown, run.model_dump(), {}))
         told = await asyncio.to_thread(self._told_error, run) if run.error else None
         withheld = None if told == run.error else Withheld(error=told)
         return RunOutcome(proposal_id=proposal_id, run=run, withheld=withheld)

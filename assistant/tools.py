@@ -1,5 +1,6 @@
 """The model's tools. They can read and they can plan; nothing here can apply a plan."""
 
+import asyncio
 import logging
 from dataclasses import dataclass
 from typing import Any
@@ -45,6 +46,7 @@ def direct(name: str, arguments: str | Json) -> tuple[str, str | Json]:
 async def use_tool(context: Context, name: str, arguments: str | Json) -> Json | Planned:
     """A read's result or a change's plan. Every failure is a refusal that can be passed on."""
     operation = _KNOWN.get(name) or find_operation(CHAT_TOOLS, name)
+    context = await asyncio.to_thread(context.up_to_date)
     operation.admit(context.caller)
     try:
         parsed = operation.parse(arguments)

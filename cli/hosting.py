@@ -28,6 +28,24 @@ def demo(
     _serve(data, host, port, demo=True)
 
 
+def recover(
+    name: Annotated[str, typer.Argument(help="The user who is locked out.")] = "admin",
+    data: Data = Path("sluicegate-data"),
+    url: Annotated[
+        str, typer.Option(envvar="SLUICEGATE_URL", help="The server's address, for the link.")
+    ] = "http://127.0.0.1:8080",
+) -> None:
+    """On the server's machine: remove a user's password and sessions, and print a sign-in link."""
+    from core.accounts import recovery
+    from core.settings import EngineSettings
+
+    with _refusals_as_messages():
+        token = recovery.recover(EngineSettings(data=data), name)
+    typer.echo(f"{name} is signed out everywhere, and has no password.")
+    typer.echo("Open this link to sign in and set a new one. It works once:\n")
+    typer.echo(f"    {url.rstrip('/')}/login?token={token}&next=/account\n")
+
+
 def mcp(
     url: Annotated[
         str, typer.Option(envvar="SLUICEGATE_URL", help="The running server's address.")

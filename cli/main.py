@@ -67,6 +67,7 @@ def _client_verbs(heading: str, *verbs: Callable[..., None]) -> None:
 
 app.command()(hosting.serve)
 app.command()(hosting.demo)
+app.command()(hosting.recover)
 app.command()(hosting.mcp)
 app.command("eval")(hosting.evaluate)
 _client_verbs(

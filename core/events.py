@@ -19,6 +19,7 @@ class Topic(Enum):
     APPS_CHANGED = auto()
     SYNC_COMMANDED = auto()
     SYNC_MOVED = auto()
+    CREDENTIALS_ENDED = auto()
     TIMERS_CHANGED = auto()
     WORKSPACE_CHANGED = auto()
 

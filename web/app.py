@@ -78,7 +78,7 @@ def create_app(workspace: Workspace, settings: WebSettings) -> ASGIApp:
     app.add_api_route("/healthz", _health)
     app.add_api_route("/openapi.json", cache(openapi_document))
     app.mount("/static", StaticFiles(packages=[("web", "static")]))
-    return Guard(app, doorkeeper)
+    return Guard(app, doorkeeper, workspace.events)
 
 
 async def _health() -> dict[str, str]:

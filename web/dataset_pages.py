@@ -88,4 +88,12 @@ async def computed_diff(request: Request, name: str, keys: str = "") -> Response
 @router.get("/sharing")
 async def sharing(request: Request, name: str) -> Response:
     delta = await read(request, "get_delta_table", name=name)
-    return await _tab(request, name, "sharing", delta=delta, origin=origin_of(request))
+    return await _tab(
+        request,
+        name,
+        "sharing",
+        delta=delta,
+        origin=origin_of(request),
+        readers=await read(request, "get_dataset_readers", name=name),
+        **(await attempt(request, "list_users"))["found"] or {"users": []},
+    )

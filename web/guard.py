@@ -5,6 +5,7 @@ import base64
 import hmac
 import ipaddress
 from dataclasses import dataclass
+from functools import partial
 from urllib.parse import urlsplit
 
 from starlette.requests import HTTPConnection
@@ -13,10 +14,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from core.accounts.credentials import Unauthenticated, identify
 from core.catalog.database import Catalog
 from core.errors import Refusal
+from core.events import Events
 from core.operations.definition import Caller, Door
 from web.paths import EXPORTS
 from web.refusals import refusal_response
 from web.settings import WebSettings
+from web.socket_watch import while_signed_in
 from web.templating import drawn_for
 
 OPEN_PATHS = ("/healthz", "/login", "/static/login.css", "/static/js/preferences.js")
@@ -66,7 +69,7 @@ class Doorkeeper:
             return caller
         if caller := await self._holder(token_of(connection)):
             return caller
-        raise Unauthenticated(hint="Open the sign-in link, or send `Authorization: Bearer KEY`.")
+        raise Unauthenticated(hint="Sign in, or send `Authorization: Bearer KEY`.")
 
     async def _holder(self, token: str) -> Caller | None:
         if token and self.is_admin_key(token):
@@ -123,7 +126,8 @@ def cookie_name(connection: HTTPConnection) -> str:
 class Guard:
     """Routes are closed unless listed as open, so a new one is safe without anyone's care."""
 
-    def __init__(self, app: ASGIApp, doorkeeper: Doorkeeper) -> None:
+    def __init__(self, app: ASGIApp, doorkeeper: Doorkeeper, events: Events) -> None:
+        self._events = events
         self._app = app
         self._doorkeeper = doorkeeper
 
@@ -143,6 +147,10 @@ class Guard:
             if scope["path"] not in OPEN_PATHS and not scope["path"].startswith(WEBHOOKS):
                 connection.state.caller = await self._doorkeeper.caller(connection)
                 drawn_for.set(connection.state.caller)
+                if scope["type"] == "websocket":
+                    app = while_signed_in(
+                        app, self._events, partial(self._doorkeeper.caller, connection)
+                    )
         except Refusal as refusal:
             app = refusal_response(connection, refusal)
         return await app(scope, receive, send_with_headers)

@@ -47,7 +47,9 @@ class _Agent:
         door = Door.AGENT if context.caller.door == Door.PERSON else context.caller.door
         self._request = request
         self._context = replace(context, caller=replace(context.caller, door=door, through="mcp"))
-        self._tools = {name: each for name, each in OPERATIONS.items() if door in each.doors}
+        self._tools = {
+            name: each for name, each in OPERATIONS.items() if each.admits(self._context.caller)
+        }
 
     def server(self) -> Server[Any]:
         return Server(

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from core.datasets.loading.name_dates import dataset_name_for
-from web import canvas_pages, dataset_pages, live, run_pages, settings_pages
+from web import canvas_pages, dataset_pages, live, people_pages, run_pages, settings_pages
 from web.page_reads import draw, read
 
 HISTORY_SHOWN, LONG_HISTORY_SHOWN = 20, 1000
@@ -13,6 +13,7 @@ router.include_router(live.router)
 router.include_router(canvas_pages.router)
 router.include_router(run_pages.router)
 router.include_router(dataset_pages.router)
+router.include_router(people_pages.router)
 router.include_router(settings_pages.router)
 
 

@@ -1,11 +1,13 @@
 """The one place where errors become HTTP responses."""
 
 from typing import Any
+from urllib.parse import quote
 
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.responses import JSONResponse, Response
 
+from core.accounts.guesses import TooManyAttempts
 from core.errors import InternalError, InvalidArguments, Refusal
 from core.sql.errors import Cancelled, StorageUnavailable
 from web.paths import API, EXPORTS, MCP
@@ -31,14 +33,26 @@ def refusal_response(connection: HTTPConnection, refusal: Refusal) -> Response:
     challenge = 'Basic realm="Sluicegate"' if path.startswith(EXPORTS) else "Bearer"
     response: Response
     if "text/html" in connection.headers.get("accept", "") and not path.startswith(API):
-        template = "login.html" if refusal.status == 401 else "refused.html"
-        response = page(template, refusal.status, problem=refusal.problem)
+        signing_in = refusal.status == 401 or isinstance(refusal, TooManyAttempts)
+        template = "login.html" if signing_in else "refused.html"
+        typed = getattr(connection.state, "typed", None) or {"next": _address(connection)}
+        response = page(template, refusal.status, problem=refusal.problem, typed=typed)
     else:
         body = _json_rpc_body(refusal) if path == MCP else error_body(refusal)
         response = JSONResponse(body, refusal.status)
     if refusal.status == 401:
         response.headers["WWW-Authenticate"] = challenge
+    if isinstance(refusal, TooManyAttempts):
+        response.headers["Retry-After"] = str(refusal.seconds)
     return response
+
+
+def _address(connection: HTTPConnection) -> str:
+    """Where to come back to after signing in."""
+    path, query = connection.scope["path"], connection.scope["query_string"].decode("latin-1")
+    if connection.scope.get("method") != "GET" or path == "/login":
+        return "/"
+    return quote(path) + (query and f"?{query}")
 
 
 def error_body(refusal: Refusal) -> dict[str, Any]:

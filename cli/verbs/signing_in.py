@@ -27,7 +27,7 @@ def connect(
     server.request("GET", "/healthz")
     if is_link:
         _warn_if_exposed(server)
-        saved.save_token(server.url, server.redeem(unquote(link_token)))
+        saved.save_token(server.url, server.redeem(unquote(link_token.partition("&")[0])))
     saved.save_address(session.workspace, server.url)
     session.report(
         {"url": server.url}, f"Connected to {server.url}{', and signed in' if is_link else ''}."

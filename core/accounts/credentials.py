@@ -5,14 +5,15 @@ import secrets
 from datetime import timedelta
 
 from sqlalchemy import bindparam
-from sqlmodel import col, delete, or_, select
+from sqlmodel import and_, col, delete, or_, select
 
+from core.accounts.lookup import ADMIN, find_user
 from core.catalog.database import Catalog, Transaction
 from core.catalog.tables import Credential, CredentialKind, Role, User, now
 from core.errors import Refusal
+from core.events import Topic
 from core.operations.definition import Caller, Door
 
-ADMIN = "admin"
 LINK_LIFETIME = timedelta(days=1)
 SESSION_LIFETIME = timedelta(days=30)
 
@@ -24,7 +25,7 @@ _DOORS = {
 _VALID = (
     select(Credential, User)
     .join(User)
-    .where(Credential.digest == bindparam("digest"))
+    .where(Credential.digest == bindparam("digest"), col(User.enabled))
     .where(or_(col(Credential.expires_at).is_(None), col(Credential.expires_at) > bindparam("now")))
 )
 
@@ -38,7 +39,7 @@ class Unauthenticated(Refusal):
 def admin(catalog: Catalog) -> Caller:
     """The first user, who is made on first use."""
     with catalog.write() as transaction:
-        user = transaction.exec(select(User).where(User.name == ADMIN)).first()
+        user = find_user(transaction, ADMIN)
         transaction.add(user := user or User(name=ADMIN, role=Role.ADMIN))
     return Caller(user.id, user.name, Door.PERSON, role=user.role)
 
@@ -61,9 +62,10 @@ def issue(
 
 
 def new_link(catalog: Catalog, user_id: int) -> str:
-    """A one-time sign-in token, which replaces any earlier one."""
+    """A one-time sign-in token, which replaces any earlier one of that user."""
     with catalog.write() as transaction:
-        spent = or_(Credential.kind == CredentialKind.LINK, col(Credential.expires_at) < now())
+        earlier = and_(Credential.kind == CredentialKind.LINK, Credential.user_id == user_id)
+        spent = or_(earlier, col(Credential.expires_at) < now())
         transaction.exec(delete(Credential).where(spent))
         return issue(transaction, CredentialKind.LINK, user_id, LINK_LIFETIME)
 
@@ -92,6 +94,18 @@ def end_session(catalog: Catalog, token: str) -> None:
             col(Credential.kind) == CredentialKind.SESSION,
         )
         transaction.exec(delete(Credential).where(*ours))
+        transaction.announce(Topic.CREDENTIALS_ENDED)
+
+
+def end_sessions(transaction: Transaction, user_id: int, besides: str | None = None) -> None:
+    """Sign-in links too. `besides` is a session's digest."""
+    theirs = (
+        col(Credential.user_id) == user_id,
+        col(Credential.kind).in_((CredentialKind.SESSION, CredentialKind.LINK)),
+        col(Credential.digest) != (besides or ""),
+    )
+    transaction.exec(delete(Credential).where(*theirs))
+    transaction.announce(Topic.CREDENTIALS_ENDED)
 
 
 def identify(catalog: Catalog, token: str) -> Caller | None:
@@ -100,9 +114,9 @@ def identify(catalog: Catalog, token: str) -> Caller | None:
     if not found or found[0].kind not in _DOORS:
         return None
     credential, user = found
-    name = f"key {credential.name}" if credential.name else user.name
-    through = "page" if credential.kind == CredentialKind.SESSION else "api"
-    return Caller(user.id, name, _DOORS[credential.kind], through, user.role)
+    if credential.kind == CredentialKind.SESSION:
+        return Caller(user.id, user.name, Door.PERSON, "page", user.role, credential.digest)
+    return Caller(user.id, f"key {credential.name}", _DOORS[credential.kind], "api", user.role)
 
 
 def new_token() -> str:

@@ -8,8 +8,9 @@ from sqlmodel import Session, col, select
 
 from core.accounts.credentials import issue
 from core.catalog.database import Transaction
-from core.catalog.tables import Credential, CredentialKind, Role
+from core.catalog.tables import Credential, CredentialKind, Role, User
 from core.errors import NameTaken, Refusal
+from core.events import Topic
 from core.names import Nothing, Strict
 from core.operations.definition import Context, change, read
 from core.operations.plan import Done, Effect, Plan, Preview
@@ -61,6 +62,7 @@ class RevokeKey(Effect, frozen=True):
         if not (key := _find_key(transaction, self.name)):
             raise KeyNotFound(f"There is no key `{self.name}`.")
         transaction.delete(key)
+        transaction.announce(Topic.CREDENTIALS_ENDED)
         return Done()
 
 
@@ -74,6 +76,7 @@ def revoke_key(context: Context, arguments: KeyName) -> Plan[RevokeKey]:
 class Key(BaseModel):
     name: str
     scope: str
+    user: str = Field(description="Who made it. It can do no more than they can.")
     created_at: datetime
 
 
@@ -85,8 +88,9 @@ class KeyList(BaseModel):
 def list_keys(context: Context, arguments: Nothing) -> KeyList:
     """The keys, without their secrets."""
     with context.workspace.catalog.read() as session:
-        keys = session.exec(select(Credential).where(col(Credential.name).is_not(None)))
-        return KeyList(keys=[Key(**vars(key), scope=key.kind) for key in keys])
+        named = select(Credential, User.name).join(User).where(col(Credential.name).is_not(None))
+        keys = session.exec(named.order_by(col(Credential.created_at)))
+        return KeyList(keys=[Key(**vars(key), scope=key.kind, user=user) for key, user in keys])
 
 
 def _find_key(session: Session, name: str) -> Credential | None:

@@ -25,6 +25,7 @@ from core.pipelines.graph import (
     require_no_publisher,
     require_no_sync,
 )
+from core.restricted.access import require_readable
 from core.runs.operations import Started
 
 
@@ -74,6 +75,7 @@ def check_app(
         each for each in definition.datasets if each not in awaited or find_dataset(session, each)
     )
     for dataset in require_datasets(session, present).values():
+        require_readable(dataset)
         if dataset.kind != DatasetKind.MATERIALIZED:
             raise AppInputNotVersioned(
                 f"`{dataset.name}` is {dataset.kind}, so a run could not read one version of it.",

@@ -16,6 +16,7 @@ from core.events import Topic
 from core.operations.definition import Context, change
 from core.operations.plan import Done, Effect, Plan, Preview
 from core.pipelines.triggers import start_triggered_runs
+from core.restricted.access import inherit_restriction
 from core.runs.operations import RunId
 from core.runs.queue import end_run
 
@@ -67,7 +68,7 @@ def publish_outputs(transaction: Transaction, run: Run) -> None:
     inputs = require_datasets(transaction, definition.datasets).values()
     for name, table in tables.items():
         dataset = find_dataset(transaction, name) or new_dataset(transaction, name, "Bronze")
-        dataset.restricted |= any(each.restricted for each in inputs)
+        inherit_restriction(dataset, inputs)
         transaction.merge(AppOutput(dataset=name, app_id=app.id, dataset_id=dataset.id))
         write = Write(table, live_files(transaction, dataset))
         publish(transaction, dataset, write, Action.OVERWRITE, (run.id, _author(app.name)))

@@ -42,6 +42,7 @@ class User(SQLModel, table=True):
         Role, default=Role.VIEWER, sa_column_kwargs={"server_default": Role.VIEWER.value}
     )
     password_hash: str | None = Field(default=None, repr=False)
+    enabled: bool = added_field(True)
 
 
 class CredentialKind(StrEnum):

@@ -15,6 +15,7 @@ from core.operations.basis import Reliance, Stale, on_data
 from core.operations.definition import Context, change, read
 from core.operations.plan import SAMPLE_ROWS, Done, Effect, Plan, Preview, Touched
 from core.pipelines.graph import require_unused, require_writable
+from core.restricted.access import require_readable
 from core.sql.results import Rows, fetch
 
 
@@ -131,6 +132,7 @@ def restore_dataset(context: Context, arguments: Deleted) -> Plan[RestoreDataset
     name = arguments.new_name or arguments.name
     with context.workspace.catalog.read() as session:
         dataset = _require_deleted(session, arguments)
+        require_readable(dataset)
         require_free_name(find_dataset(session, name))
         require_writable(session, name)
     renamed = f" as `{name}`" if name != dataset.name else ""

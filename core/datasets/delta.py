@@ -18,6 +18,7 @@ from core.operations.basis import on_schema
 from core.operations.definition import Change, Context, read
 from core.operations.plan import Effect, Plan, Preview
 from core.pipelines.graph import DatasetNotMaterialized
+from core.restricted.access import only_counting
 from core.workspace import Workspace
 
 _followers: dict[Path, Follower] = {}  # of each working workspace, by its folder of tables
@@ -42,7 +43,8 @@ class DeltaStatus(BaseModel):
 
 def _catch_up(workspace: Workspace, name: str) -> DeltaStatus:
     root = delta_root(workspace)
-    followed = (_followers.get(root) or Follower(workspace)).catch_up(name)
+    with only_counting():
+        followed = (_followers.get(root) or Follower(workspace)).catch_up(name)
     if followed is None:
         return DeltaStatus(enabled=False)
     error = followed.refusal.problem if followed.refusal else None

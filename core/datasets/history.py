@@ -13,6 +13,7 @@ from core.datasets.versions import Action, publish
 from core.errors import Refusal
 from core.pipelines.graph import DatasetNotMaterialized
 from core.pipelines.triggers import start_triggered_runs
+from core.restricted.access import require_readable
 from core.sql.columns import Column
 
 
@@ -31,7 +32,7 @@ def require_history(dataset: Dataset) -> Dataset:
 
 
 def table_at(session: Session, dataset: Dataset, number: int) -> Table:
-    require_history(dataset)
+    require_readable(require_history(dataset))
     if not dataset.oldest_version <= number <= dataset.version:
         raise VersionNotKept(
             f"`{dataset.name}` keeps versions {dataset.oldest_version} to {dataset.version}, "

@@ -13,6 +13,7 @@ from core.datasets.ledger import COMPACT, files_at
 from core.datasets.table import DataFile, Table, Write
 from core.errors import Refusal, did_you_mean
 from core.events import Event
+from core.restricted.access import require_readable
 from core.sql.columns import Column
 
 ALL_DATASETS = select(Dataset).where(col(Dataset.deleted_at).is_(None))
@@ -57,11 +58,13 @@ def layout_of(dataset: Dataset) -> Table:
 
 def live_files(session: Session, dataset: Dataset) -> tuple[DataFile, ...]:
     """The current files as this session sees them, which a write must use to replace them all."""
+    require_readable(dataset)
     found = session.exec(_LIVE_FILES, params={"dataset": dataset.id})
     return tuple(DataFile.model_validate_json(description) for description in found)
 
 
 def live_partitions(session: Session, dataset: Dataset) -> list[str]:
+    require_readable(dataset)
     return list(session.exec(_LIVE_PARTITIONS, params={"dataset": dataset.id}))
 
 
@@ -102,6 +105,7 @@ class Snapshots:
                     self._newest[published.dataset_id] = (published.version, files)
 
     def table(self, dataset: Dataset) -> Table:
+        require_readable(dataset)
         with self._lock:
             known, files = self._newest.get(dataset.id, (0, {}))
             table = layout_of(dataset).holding(files.values())

@@ -16,6 +16,7 @@ from core.events import Event, Topic
 from core.names import Named, Strict
 from core.operations.definition import Context, read
 from core.pipelines.graph import producer_of, publisher_of
+from core.restricted.access import only_counting
 from core.sources.connections.external import ExternalSource
 from core.sql.columns import Column
 from core.sql.placeholders import Value
@@ -126,7 +127,8 @@ def get_dataset(context: Context, arguments: Named) -> DatasetDetails:
     with context.workspace.catalog.read() as session:
         dataset = require_dataset(session, arguments.name)
         producer, app = producer_of(session, dataset.name), publisher_of(session, dataset.name)
-    files = context.workspace.table(dataset).files if dataset.partition_by else ()
+    with only_counting():  # `last_partitions` is blanked for whoever may not read it
+        files = context.workspace.table(dataset).files if dataset.partition_by else ()
     partitions = sorted({file.partition for file in files})
     details = DatasetDetails(
         **vars(dataset) | {"column_descriptions": column_descriptions(dataset)},
@@ -140,7 +142,8 @@ def get_dataset(context: Context, arguments: Named) -> DatasetDetails:
     if dataset.kind == DatasetKind.REGISTERED:
         details.path = Location.model_validate(dataset.location).path
         try:
-            details.rows = context.workspace.table(dataset).rows
+            with only_counting():
+                details.rows = context.workspace.table(dataset).rows
         except Refusal as refusal:
             details.read_error = refusal.code()  # its message may quote a cell
     return details

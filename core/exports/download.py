@@ -19,6 +19,7 @@ from core.exports.csv_file import csv_header, write_csv_rows
 from core.exports.excel_file import write_excel
 from core.names import Named
 from core.operations.definition import Context, Door
+from core.restricted.access import reading_as
 from core.sql.columns import Column
 from core.sql.sandbox import Connection
 from core.workspace import Workspace
@@ -72,6 +73,11 @@ def write_file(
 
 
 def find_export(context: Context, options: Options) -> Export:
+    with reading_as(context.workspace.catalog, context.caller.user_id):
+        return _find_export(context, options)
+
+
+def _find_export(context: Context, options: Options) -> Export:
     workspace = context.workspace
     with workspace.catalog.read() as session:
         dataset = require_dataset(session, options.name)

@@ -1,20 +1,24 @@
 """An operation is defined once. Routes, tools, commands and the reference derive from it."""
 
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Self, get_type_hints
 
 from pydantic import BaseModel, RootModel, ValidationError
-from sqlmodel import col, insert
+from sqlalchemy import bindparam
+from sqlmodel import Session, col, insert, select
 
 from core.catalog.database import Transaction, writes_forbidden
-from core.catalog.tables import AuditEntry, Role, now
+from core.catalog.tables import AuditEntry, Role, User, now
 from core.errors import Forbidden, InvalidArguments, Refusal
 from core.events import Topic
 from core.operations.basis import check_basis
 from core.operations.plan import Plan
+from core.restricted.access import reading_as
+from core.restricted.outsiders import blanked, hidden_names, is_about, require_within_reach
 from core.restricted.withholding import Watch
 from core.sql.sandbox import in_thread
 from core.undo.standing import Reversal, standing
@@ -28,6 +32,9 @@ class Door(StrEnum):
     READ_ONLY_AGENT = "read-only agent"
 
 
+_ROLE = select(User.role).where(User.id == bindparam("user"), col(User.enabled))
+
+
 @dataclass(frozen=True)
 class Caller:
     user_id: int
@@ -35,6 +42,14 @@ class Caller:
     door: Door
     through: str = "api"  # for the audit log: api, page or mcp
     role: Role = Role.VIEWER
+    session: str | None = field(default=None, repr=False)  # its digest
+
+    def as_of(self, session: Session) -> Self:
+        """With the role that the user has by now."""
+        role = session.connection().execute(_ROLE, {"user": self.user_id}).scalar()
+        if role is None:
+            raise Forbidden("Your account has been disabled or deleted.")
+        return replace(self, role=Role(role))
 
 
 @dataclass(frozen=True)
@@ -46,6 +61,17 @@ class Context:
     def makes_card(self) -> bool:
         """Whether a person will judge the plan, so that its consequences are worth computing."""
         return self.caller.door == Door.CHAT
+
+    def up_to_date(self) -> Self:
+        """For a context that outlives a request, as a conversation's does."""
+        with self.workspace.catalog.read() as session:
+            return replace(self, caller=self.caller.as_of(session))
+
+    def shown(self, result: dict[str, Any], asked: dict[str, Any]) -> dict[str, Any]:
+        """The result without what may quote rows that the caller may not read."""
+        with self.workspace.catalog.read() as session:
+            hidden = hidden_names(session, self.caller.user_id)
+        return dict(blanked(result, hidden, inside=is_about(asked, hidden))) if hidden else result
 
 
 Function = Callable[[Context, Any], Any]
@@ -97,12 +123,24 @@ class Operation:
             raise InvalidArguments.explaining(error) from error
 
     async def look(self, context: Context, arguments: BaseModel) -> Any:
-        """A read's result, or a change's plan. The catalog refuses any write from in here."""
-        self.admit(context.caller)
-        with writes_forbidden():
+        """A read's result, or a change's plan."""
+        with self._admitted(context):
             if inspect.iscoroutinefunction(self.function):
-                return await self.function(context, arguments)
-            return await in_thread(self.function, context, arguments)
+                result = await self.function(context, arguments)
+            else:
+                result = await in_thread(self.function, context, arguments)
+        if context.caller.role == Role.ADMIN:
+            return result
+        return await in_thread(
+            lambda: _Told(context.shown(result.model_dump(mode="json"), vars(arguments)))
+        )
+
+    @contextmanager
+    def _admitted(self, context: Context) -> Iterator[None]:
+        """In here the catalog refuses any write, and datasets open only to their readers."""
+        self.admit(context.caller)
+        with writes_forbidden(), reading_as(context.workspace.catalog, context.caller.user_id):
+            yield
 
     async def perform(self, context: Context, arguments: BaseModel) -> BaseModel:
         if context.caller.door == Door.PERSON:
@@ -127,6 +165,23 @@ class Change(Operation):
         effect = self.returns.model_fields["effect"].annotation
         result: type[BaseModel] = get_type_hints(effect.apply)["return"]
         return result
+
+    async def look(self, context: Context, arguments: BaseModel) -> Any:
+        return await in_thread(self.plan, context, arguments)
+
+    def plan(self, context: Context, arguments: BaseModel) -> Plan[Any]:
+        with self._admitted(context):
+            plan: Plan[Any] = self.function(context, arguments)
+        if context.makes_card:  # any other plan is checked as it is applied, in a moment
+            with _discarded_if_refused(context, plan), context.workspace.catalog.read() as session:
+                self.admit_to(session, context.caller, plan)
+        return plan
+
+    def admit_to(self, session: Session, caller: Caller, plan: Plan[Any]) -> None:
+        """A role or a restriction may have changed since the plan was made."""
+        self.admit(caller := caller.as_of(session))
+        if caller.role != Role.ADMIN:
+            require_within_reach(session, caller.user_id, plan)
 
     def load_plan(self, stored: str) -> Plan[Any]:
         plan: Plan[Any] = self.returns.model_validate_json(stored)
@@ -158,17 +213,22 @@ class Change(Operation):
         return await in_thread(self.plan_and_apply, context, arguments)
 
     def plan_and_apply(self, context: Context, arguments: BaseModel) -> BaseModel:
-        self.admit(context.caller)
-        if context.caller.door == Door.CHAT:
+        caller, catalog = context.caller, context.workspace.catalog
+        if caller.door == Door.CHAT:
             raise Forbidden("A change from chat needs a confirmation.")
-        with writes_forbidden():
-            plan = self.function(context, arguments)
-        try:
-            with context.workspace.catalog.write(context.caller.name) as transaction:
-                return self.apply(transaction, plan, context.caller.through)[0]
-        except Refusal:
-            context.workspace.store.discard(plan.effect.kept_files())
-            raise
+        plan = self.plan(context, arguments)
+        with _discarded_if_refused(context, plan), catalog.write(caller.name) as transaction:
+            self.admit_to(transaction, caller, plan)
+            return self.apply(transaction, plan, caller.through)[0]
+
+
+@contextmanager
+def _discarded_if_refused(context: Context, plan: Plan[Any]) -> Iterator[None]:
+    try:
+        yield
+    except Refusal:
+        context.workspace.store.discard(plan.effect.kept_files())
+        raise
 
 
 def read(*, chat: bool, agents: bool, role: Role = Role.VIEWER) -> Callable[[Function], Operation]:

@@ -22,6 +22,7 @@ from core.pipelines.lookup import (
 )
 from core.pipelines.outdated import outdated_parts
 from core.pipelines.rules import runnable_definition, source_problem
+from core.restricted.access import only_counting
 
 
 class PipelineState(BaseModel):
@@ -90,7 +91,8 @@ def get_pipeline(context: Context, arguments: Named) -> PipelineDetails:
             unavailable = refusal.message
     outdated = 0
     if deployed and destination:
-        outdated = len(outdated_parts(deployed, context.workspace.snapshots.table(destination)))
+        with only_counting():
+            outdated = len(outdated_parts(deployed, context.workspace.snapshots.table(destination)))
     return PipelineDetails(
         **vars(pipeline),
         working=working.plain(),

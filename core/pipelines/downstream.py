@@ -20,6 +20,8 @@ from core.pipelines.lookup import deployed_definition, find_pipeline, last_run_v
 from core.pipelines.program import Program, compile_stages
 from core.pipelines.rules import UnsatisfiedRunContext, require_destination
 from core.pipelines.triggers import unsupplied
+from core.restricted.access import is_readable
+from core.restricted.outsiders import NOT_SHOWN
 from core.restricted.withholding import Watch, notice
 from core.sql.columns import typed
 from core.sql.errors import Cancelled
@@ -95,9 +97,12 @@ def look_downstream(
             if isinstance(today, Table):
                 outcome = _bind(workspace, definition, values, layouts)
         if isinstance(outcome, Refusal):
-            breaks.append(Breakage(pipeline=definition.name, reason=outcome.problem))
+            reason = outcome.problem
             for name in datasets.keys() & read if values else ():
                 notice(datasets[name])  # the reason could quote a run value
+                if not is_readable(datasets[name]):
+                    reason = Problem(code=reason.code, message=NOT_SHOWN)
+            breaks.append(Breakage(pipeline=definition.name, reason=reason))
         elif outcome:
             layouts[require_destination(definition).dataset] = outcome
     for app in apps:

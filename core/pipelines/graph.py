@@ -21,6 +21,7 @@ from core.catalog.tables import (
 from core.datasets.lookup import find_dataset
 from core.errors import Refusal, listed
 from core.pipelines.definition import Definition, load_definition
+from core.restricted.access import require_readable
 from core.sources.folders import tables as folders
 from core.sources.syncs import tables as syncs
 from core.sources.webhooks import tables as webhooks
@@ -101,7 +102,8 @@ def require_no_publisher(session: Session, dataset: str, *, or_reserved: bool = 
 def require_writable(
     session: Session, dataset: str, besides: Container[str] = (), *, by_sync: str | None = None
 ) -> None:
-    existing = find_dataset(session, dataset)
+    if existing := find_dataset(session, dataset):
+        require_readable(existing)
     if existing and existing.kind != DatasetKind.MATERIALIZED:
         raise DatasetNotMaterialized(
             f"`{dataset}` is {existing.kind}: it is read in place, and cannot be written.",

@@ -1,1 +1,1 @@
-"""Restricted datasets, whose values only people may see."""
+"""Restricted datasets, whose values only admins and named readers may see, and no model."""

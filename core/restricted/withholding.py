@@ -18,7 +18,7 @@ from core.restricted.lineage import restricted_names
 
 Json = dict[str, Any]
 
-WITHHELD = "The values are withheld, because the data is restricted. People can see them."
+WITHHELD = "The values are withheld, because the data is restricted. Its readers can see them."
 # Written by people or by the model, and passed on whole.
 _AUTHORED = {
     "external",
@@ -41,6 +41,8 @@ _SAFE = {
     *("breaks", "checks_passed", "destructive", "undoable", "data_restored", "proposal_id"),
     *("warnings", "error", "reason", "label", "alternatives", "last_run_state"),
     *("difference", "before", "after"),
+    *("sync", "desired_state", "observed_state", "commands", "reads", "writes", "revision"),
+    *("connection", "target", "read_mode", "metrics", "errors", "lag_seconds", "tables", "phase"),
 }
 # The messages of these hold only names and types. Any other may quote a row.
 _SAFE_CODES = (
@@ -49,9 +51,13 @@ _SAFE_CODES = (
     *("PIPELINE_CYCLE", "DATASET_HAS_PRODUCER", "DATASET_IN_USE", "DATASET_NOT_MATERIALIZED"),
     *("_WOULD_DUPLICATE", "_WOULD_LOSE_ROWS", "VERSION_NOT_KEPT", "UPSTREAM_RUN_FAILED"),
     *("ALL_NULL_COLUMN", "BREAKS_DOWNSTREAM", "DATA_NOT_RESTORED", "OVERWRITES_EVERYTHING"),
-    *("NEEDS_REBUILD", "TAKES_OVER_DATASET", "APP_BUSY"),
+    *("NEEDS_REBUILD", "TAKES_OVER_DATASET", "APP_BUSY", "DATASET_RESTRICTED", "FORBIDDEN"),
 )
 _SAFE_UNTIL_ROWS_ARE_READ = ("INVALID_SQL", "SQL_NOT_ALLOWED")
+
+
+def quotes_no_row(code: str) -> bool:
+    return code.endswith(_SAFE_CODES)
 
 
 class Watch:
@@ -67,10 +73,10 @@ class Watch:
         _watch.reset(self._token)
 
     async def result(self, catalog: Catalog, result: Json) -> Json:
-        """Runs and alerts are judged one by one, by the pipeline or dataset that they name."""
+        """Runs, alerts and syncs are judged one by one, by the name that they carry."""
         if self.met_restricted:
             return without_values(result)
-        if not result.keys() & {"runs", "alerts", "pipeline"}:
+        if not result.keys() & {"runs", "alerts", "pipeline", "syncs", "sync", "desired_state"}:
             return result
 
         def judge() -> Json:
@@ -81,7 +87,7 @@ class Watch:
         return await asyncio.to_thread(judge)
 
     def refusal(self, refusal: Refusal) -> Refusal:
-        is_safe = refusal.code().endswith(_SAFE_CODES) or (
+        is_safe = quotes_no_row(refusal.code()) or (
             refusal.code() in _SAFE_UNTIL_ROWS_ARE_READ and not refusal.while_reading
         )
         if is_safe or not self.met_restricted or refusal.message == type(refusal).__doc__:
@@ -114,7 +120,7 @@ def _safe_part(value: Any) -> Any:
     match value:
         case list():
             return list(map(_safe_part, value))
-        case {"code": str(code), "message": _} if not code.endswith(_SAFE_CODES):
+        case {"code": str(code), "message": _} if not quotes_no_row(code):
             return Problem(code=code, message=WITHHELD).model_dump()
         case {"code": _, "message": _}:
             return value
@@ -142,6 +148,8 @@ def _where_named(value: Any, names: set[str]) -> Any:
         case list():
             return [_where_named(each, names) for each in value]
         case {"pipeline": str(name)} | {"app": str(name)} | {"subject": str(name)} if name in names:
+            return without_values(value)
+        case {"sync": str(name)} | {"name": str(name), "desired_state": _} if name in names:
             return without_values(value)
         case dict():
             return {key: _where_named(each, names) for key, each in value.items()}

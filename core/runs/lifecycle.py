@@ -21,6 +21,8 @@ from core.errors import Problem, Refusal
 from core.events import Topic
 from core.pipelines.definition import Definition, Destination, load_definition
 from core.pipelines.triggers import start_triggered_runs
+from core.restricted.access import inherit_restriction
+from core.restricted.lineage import restricted_names
 from core.runs.pinning import Pinned, Version, version_of, versions_under
 from core.runs.queue import ACTIVE, cancel, end_run, queued_behind, requeue
 from core.runs.waits import WAITING_PIPELINES, end_wait
@@ -146,7 +148,7 @@ def _publish(
     if dataset is None:  # a restriction since the run began had no dataset to reach
         dataset = new_dataset(transaction, target.dataset, "Silver")
         sources = require_datasets(transaction, sources)
-    dataset.restricted |= any(source.restricted for source in sources.values())
+    inherit_restriction(dataset, sources.values())
     touched: list[str] = []
     for each, product in zip(runs, products, strict=False):
         if each is not run:
@@ -215,6 +217,7 @@ def _fail(transaction: Transaction, run: Run, pipeline: str, problem: Problem) -
         f"{name} = {json.dumps(value, ensure_ascii=False)}"
         for name, value in parse_values(run.run_values).items()
     )
-    which = f" for {values}" if values else ""
+    # A headline is sent to the alert URL, where anyone may be reading.
+    which = f" for {values}" if values and pipeline not in restricted_names(transaction) else ""
     headline = f"Run {run.id} of pipeline {pipeline}{which} failed with {problem.code}."
     raise_alert(transaction, AlertKind.FAILED_RUN, pipeline, run.run_values, headline, str(problem))

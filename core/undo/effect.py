@@ -16,6 +16,7 @@ from core.pipelines.deploy_effects import Deploy, start_first_runs
 from core.pipelines.lookup import find_pipeline, require_pipeline
 from core.pipelines.rules import require_destination
 from core.pipelines.triggers import start_triggered_runs
+from core.restricted.access import inherit_restriction
 from core.runs.queue import ACTIVE, cancel, requeue
 
 
@@ -132,4 +133,4 @@ def _inherit_restriction(transaction: Transaction, definition: Definition) -> No
     """It may have been lifted while another definition was deployed."""
     sources = require_datasets(transaction, definition.datasets).values()
     if dataset := find_dataset(transaction, require_destination(definition).dataset):
-        dataset.restricted |= any(each.restricted for each in sources)
+        inherit_restriction(dataset, sources)

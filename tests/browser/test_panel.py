@@ -153,6 +153,7 @@ def test_a_dropped_file_can_be_read_again_with_the_option_that_a_note_names(serv
 def test_signing_out_and_in_again(server, screen):
     screen.page.get_by_role("button", name="Account and theme").click()
     screen.button("Sign out").click()
+    screen.page.get_by_text("First time, or locked out?").click()
     screen.page.get_by_label("admin key").fill(server.key)
-    screen.button("Sign in").click()
+    screen.button("Use the token").click()
     expect(screen.work).to_contain_text("No datasets yet")

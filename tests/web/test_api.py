@@ -4,7 +4,7 @@ import httpx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from websockets.exceptions import InvalidStatus
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from assistant.service import OPERATIONS
@@ -281,8 +281,8 @@ def test_a_socket_is_of_no_use_after_signing_out(server):
             chat = ChatClient(socket, None)
             card = chat.say("/create p SELECT 1 AS n").one("proposal")
             browser.post("/logout")
-            chat.send("confirm", proposal_id=card["proposal_id"])
-            assert chat.until("error")[-1]["code"] == "UNAUTHENTICATED"
+            with pytest.raises(ConnectionClosed, match="4401"):
+                chat.confirm(card)
     assert server.call("list_pipelines")["pipelines"] == []
 
 

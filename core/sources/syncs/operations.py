@@ -159,6 +159,7 @@ class LogEntry(BaseModel):
 
 
 class SyncLog(BaseModel):
+    sync: str
     entries: list[LogEntry]
 
 
@@ -176,4 +177,5 @@ async def get_sync_logs(context: Context, arguments: LogRequest) -> SyncLog:
         return sorted(found, key=lambda entry: entry.id)
 
     moved, seconds = Event(Topic.SYNC_MOVED, arguments.name), arguments.wait_seconds
-    return SyncLog(entries=await context.workspace.events.until(moved, look_up, bool, seconds))
+    entries = await context.workspace.events.until(moved, look_up, bool, seconds)
+    return SyncLog(sync=arguments.name, entries=entries)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from core.catalog.tables import Dataset
 from core.datasets.lookup import layout_of, require_dataset
+from core.restricted.access import DatasetRestricted
 from core.sources.connectors.connector import (
     AnyConnector,
     Extract,
@@ -44,7 +45,13 @@ class Source:
 
     def _dataset(self, table: SyncedTable) -> Dataset:
         with self.workspace.catalog.read() as session:
-            return require_dataset(session, table.name.lower())
+            dataset = require_dataset(session, table.name.lower())
+        if dataset.restricted:  # checked at every snapshot, since a restriction can come later
+            raise DatasetRestricted(
+                f"`{dataset.name}` is restricted, so no sync copies it out.",
+                hint="Any editor could read the copy through the connection.",
+            )
+        return dataset
 
 
 def _as_table(dataset: Dataset, table: SyncedTable) -> SourceTable:

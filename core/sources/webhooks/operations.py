@@ -78,6 +78,8 @@ class RedirectWebhook(Effect, frozen=True):
 @change(chat=False, agents=False)
 def create_webhook(context: Context, arguments: WebhookRequest) -> Plan[CreateWebhook]:
     """Make a URL, with a secret of its own, that appends JSON events to a dataset."""
+    with context.workspace.catalog.read() as session:
+        require_writable(session, arguments.dataset)
     summary = f"Create the webhook `{arguments.name}`, which feeds `{arguments.dataset}`"
     return Plan[CreateWebhook](
         preview=Preview(summary=summary), effect=CreateWebhook(request=arguments)

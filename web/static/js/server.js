@@ -3,6 +3,7 @@
 import { byId } from "./dom.js";
 
 export const UNREACHABLE = { code: "UNREACHABLE", message: "The server cannot be reached.", hint: "Try again once it is back." };
+const SIGNED_OUT = 4401;
 const LONGEST_PAUSE_MS = 4000;
 
 export function leaveIfSignedOut(status) {
@@ -71,7 +72,7 @@ export class LastingSocket {
     if (!path) return this.#retry();
     this.#socket = new WebSocket(location.origin.replace("http", "ws") + path);
     this.#socket.onmessage = ({ data }) => this.handlers.received(data);
-    this.#socket.onclose = () => this.#ended || this.#retry();
+    this.#socket.onclose = ({ code }) => (code === SIGNED_OUT ? leaveIfSignedOut(401) : this.#ended || this.#retry());
     this.#socket.onopen = () => {
       this.#failures = 0;
       markLost(this, false);
