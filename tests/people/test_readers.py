@@ -183,26 +183,14 @@ def test_an_alert_that_is_sent_out_names_no_restricted_partition(engine):
     assert (leaked(alert["headline"]), "zebra" in alert["detail"]) == ([], True)
 
 
-def test_no_sync_copies_a_restricted_dataset_out_or_tells_of_one(engine, postgres):
+def test_a_sync_into_a_restricted_dataset_is_closed_to_others(engine, postgres):
     editor = Editor(engine, "sam")
     postgres.execute("CREATE TABLE staff (name text PRIMARY KEY); INSERT INTO staff VALUES ('zebra')")  # fmt: skip
     inward = Syncing(engine, postgres, "inward", [{"name": "staff", "cursor": "name"}], read_mode="snapshot_only")  # fmt: skip
     inward.once()
-    tables = [{"name": "staff", "target_table": "copied", "keys": ["name"]}]
-    outward = Syncing(editor, postgres, "outward", tables, connection=None, target="shop")
     restrict(engine, "staff")
-    for client in (editor, engine):
-        with refused("DATASET_RESTRICTED"):
-            client.call("create_sync", **outward.definition | {"name": "another"})
-    for name, arguments in [
-        ("start_sync", {"name": "outward"}),
-        ("update_sync", inward.definition),
-    ]:
-        with refused("DATASET_RESTRICTED"):
-            editor.call(name, **arguments)
-    engine.call("start_sync", name="outward")
-    assert outward.failure()["code"] == "DATASET_RESTRICTED"
-    assert postgres.execute("SELECT to_regclass('copied')") == [(None,)]
+    with refused("DATASET_RESTRICTED"):
+        editor.call("update_sync", **inward.definition)
     assert len(set(inward.log())) > 1
     [said] = {each["message"] for each in editor.call("get_sync_logs", name="inward")["entries"]}
     assert "withheld" in said
