@@ -39,6 +39,12 @@ class Effect(BaseModel, frozen=True):
         """None where the change has no undo."""
         return None
 
+    def alters(self) -> list[tuple[str, str]]:
+        """Each resource's kind and name, for any that the plan's basis may leave out."""
+        touched = self.touches() or Touched()
+        pipelines = [("pipeline", name) for name in touched.pipelines]
+        return pipelines + [("dataset", name) for name in touched.datasets]
+
 
 class Breakage(BaseModel, frozen=True):
     pipeline: str  # or an app

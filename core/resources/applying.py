@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pydantic import BaseModel, Field, SerializeAsAny
 from sqlmodel import Session
 
-from core.catalog.database import Transaction, writes_forbidden
+from core.catalog.database import Transaction
 from core.catalog.tables import now
 from core.datasets.lookup import DatasetNotFound
 from core.errors import Refusal, counted
@@ -83,6 +83,9 @@ class ApplyFiles(Effect, frozen=True):
             return None
         return Touched(pipelines=[step.key.name for step in self.changes])
 
+    def alters(self) -> list[tuple[str, str]]:
+        return [step.key for step in self.changes]
+
     def _require_unmoved(self, session: Session) -> None:
         """Not every kind has a revision that a plan's basis could name, but each has a digest."""
         stored = stored_definitions(session, tuple({step.key.kind for step in self.steps}))
@@ -95,10 +98,9 @@ class ApplyFiles(Effect, frozen=True):
 
 class _AuditedIfItChanges(Change):
     def plan_and_apply(self, context: Context, arguments: BaseModel) -> BaseModel:
-        self.admit(context.caller)
-        with writes_forbidden():
-            plan: Plan[ApplyFiles] = self.function(context, arguments)
+        plan: Plan[ApplyFiles] = self.plan(context, arguments)
         with context.workspace.catalog.write(context.caller.name) as transaction:
+            self.admit_to(transaction, context.caller, plan)
             if plan.effect.changes:
                 return self.apply(transaction, plan, context.caller.through)[0]
             return plan.effect.apply(transaction)

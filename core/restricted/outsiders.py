@@ -9,7 +9,7 @@ from typing import Any
 from sqlmodel import Session, col, select
 
 from core.catalog.tables import Dataset
-from core.operations.plan import Plan, Touched
+from core.operations.plan import Plan
 from core.restricted.access import ASK_AN_ADMIN, DatasetRestricted, hidden_ids, not_a_reader
 from core.restricted.lineage import makers_over
 from core.restricted.withholding import quotes_no_row
@@ -41,18 +41,16 @@ def hidden_names(session: Session, user_id: int) -> set[str]:
 def require_within_reach(session: Session, user_id: int, plan: Plan[Any]) -> None:
     if not (hidden := _hidden_datasets(session, user_id, only_live=True)):
         return
-    touched = plan.effect.touches() or Touched()
-    datasets = [each.name for each in plan.basis if each.on in ("schema", "data")]
-    for name in hidden.intersection([*datasets, *touched.datasets]):
-        raise not_a_reader(name)
     makers = makers_over(session, hidden)
-    named = [each.name for each in plan.basis if each.on in ("pipeline", "app", "sync")]
-    for name in makers.keys() & {*named, *touched.pipelines}:
-        raise DatasetRestricted(
-            f"`{name}` works with the restricted `{makers[name]}`, and you are not one of its "
-            "readers.",
-            hint=ASK_AN_ADMIN,
-        )
+    for kind, name in (*((each.on, each.name) for each in plan.basis), *plan.effect.alters()):
+        if kind in ("dataset", "schema", "data") and name in hidden:
+            raise not_a_reader(name)
+        if kind in ("pipeline", "app", "sync") and name in makers:
+            raise DatasetRestricted(
+                f"The {kind} `{name}` works with the restricted `{makers[name]}`, and you are not "
+                "one of its readers.",
+                hint=ASK_AN_ADMIN,
+            )
 
 
 def is_about(fields: dict[str, Any], hidden: set[str]) -> bool:
