@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fastapi import Request, Response
+from pydantic import BaseModel
 
 from assistant.service import OPERATIONS
 from core.datasets.store import Store
@@ -29,6 +30,12 @@ def takes_file(operation: Operation) -> bool:
 
 async def call(request: Request) -> Response:
     operation = find_operation(OPERATIONS, request.path_params["name"])
+    result = await perform(request, operation)
+    return Response(result.model_dump_json(), media_type="application/json")
+
+
+async def perform(request: Request, operation: Operation) -> BaseModel:
+    """With the request's body as its arguments."""
     context = context_of(request)
     operation.admit(context.caller)
     if takes_file(operation):
@@ -53,10 +60,9 @@ def _draft(store: Store) -> Iterator[Path]:
 
 async def _perform(
     request: Request, operation: Operation, arguments: bytes | dict[str, Any]
-) -> Response:
+) -> BaseModel:
     work = operation.perform(context_of(request), operation.parse(arguments))
-    result = await unless_hung_up(request, work)
-    return Response(result.model_dump_json(), media_type="application/json")
+    return await unless_hung_up(request, work)
 
 
 async def limited_body(request: Request, limit: int) -> AsyncGenerator[bytes]:

@@ -1,26 +1,53 @@
-"""The pages of one dataset."""
+"""The list of datasets, and the pages of one."""
+
+import json
+from contextlib import suppress
 
 from fastapi import APIRouter, Request, Response
 
 from assistant.entries import Json
-from core.sql.quoting import identifier
 from web.page_reads import attempt, draw, filled_in, origin_of, read
 from web.paths import EXPORTS
 
-FIRST_ROWS = 50
+DATASETS_SHOWN = 100
 VERSIONS_SHOWN = 30
+COLUMNS_SHOWN = 50  # a browser lays out 2,500 cells at once, but not 25,000
+_GRID_VIEW = ("page", "sort", "descending", "partition", "from_column")
 
+listing = APIRouter()
 router = APIRouter(prefix="/datasets/{name}")
+
+
+@listing.get("/datasets")
+async def datasets(request: Request) -> Response:
+    view = filled_in(request, "contains", "tier")
+    found = (await read(request, "list_datasets", **filled_in(request, "contains")))["datasets"]
+    deleted = (await read(request, "list_deleted_datasets"))["datasets"]
+    tiers = {"": found}
+    for tier in ("Bronze", "Silver", "Gold"):
+        tiers[tier] = [each for each in found if each["tier"] == tier]
+    words = view.get("contains", "").lower().split()
+    tiers["Deleted"] = [each for each in deleted if all(word in each["name"] for word in words)]
+    chosen = tiers.get(view.get("tier", ""), [])
+    pages = max(1, -(-len(chosen) // DATASETS_SHOWN))
+    page = _number(request, "page", pages)
+    shown = chosen[(page - 1) * DATASETS_SHOWN : page * DATASETS_SHOWN]
+    return await draw(
+        "dataset/datasets.html", view=view, tiers=tiers, shown=shown, page=page, pages=pages
+    )
+
+
+def _number(request: Request, name: str, most: int) -> int:
+    """From the address, where anything may have been typed."""
+    with suppress(ValueError):
+        return max(1, min(most, int(request.query_params.get(name, ""))))
+    return 1
 
 
 async def _tab(request: Request, name: str, tab: str, **values: object) -> Response:
     dataset = await read(request, "get_dataset", name=name)
-    return await draw(f"dataset/{tab}.html", dataset=dataset, exports=EXPORTS, **values)
-
-
-async def _first_rows(request: Request, name: str, **options: object) -> Json:
-    sql = f"FROM {identifier(name)}"
-    return await attempt(request, "query", sql=sql, limit=FIRST_ROWS, **options)
+    view = filled_in(request, *_GRID_VIEW)
+    return await draw(f"dataset/{tab}.html", dataset=dataset, exports=EXPORTS, view=view, **values)
 
 
 @router.get("")
@@ -29,11 +56,42 @@ async def overview(request: Request, name: str) -> Response:
         request,
         name,
         "overview",
-        rows=await _first_rows(request, name),
-        lineage=await read(request, "get_lineage", name=name),
         **(await attempt(request, "list_webhooks"))["found"] or {"webhooks": []},
         **(await attempt(request, "list_file_processors"))["found"] or {"file_processors": []},
     )
+
+
+@router.get("/rows")
+async def rows(request: Request, name: str) -> Response:
+    asked: Json = filled_in(request, "page", "sort", "descending", "partition", "version")
+    with suppress(KeyError, ValueError):  # the operation refuses what is not JSON
+        asked["partition"] = json.loads(asked["partition"])
+    outcome = await attempt(request, "browse_dataset", name=name, **asked)
+    columns = outcome["found"]["columns"] if outcome["found"] else []
+    start = _number(request, "from_column", len(columns)) - 1
+    window = slice(start, start + COLUMNS_SHOWN)
+    if found := outcome["found"]:
+        found |= {"columns": columns[window], "rows": [row[window] for row in found["rows"]]}
+    return await draw(
+        "dataset/rows.html",
+        view=filled_in(request, *_GRID_VIEW),
+        partition=asked.get("partition"),
+        columns=columns,
+        window=window,
+        **outcome,
+    )
+
+
+@router.get("/partitions")
+async def partitions(request: Request, name: str) -> Response:
+    found = await read(request, "list_partitions", name=name, **filled_in(request, "page"))
+    return await _tab(request, name, "partitions", found=found)
+
+
+@router.get("/lineage")
+async def lineage(request: Request, name: str) -> Response:
+    found = await read(request, "get_lineage", name=name)
+    return await _tab(request, name, "lineage", lineage=found)
 
 
 @router.get("/describe")
@@ -61,10 +119,9 @@ async def versions(request: Request, name: str) -> Response:
 
 @router.get("/versions/{number:int}")
 async def version(request: Request, name: str, number: int) -> Response:
-    rows = await _first_rows(request, name, versions={name: number})
     nearest = await read(request, "list_versions", name=name, before=number + 1, limit=1)
     written = next((each for each in nearest["versions"] if each["version"] == number), None)
-    return await _tab(request, name, "version", number=number, written=written, rows=rows)
+    return await _tab(request, name, "version", number=number, written=written)
 
 
 @router.get("/diff")

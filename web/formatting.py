@@ -83,6 +83,10 @@ def clock(moment: str) -> str:
     return f"{datetime.fromisoformat(moment):%Y-%m-%d %H:%M:%S}"
 
 
+def day_and_time(moment: str) -> str:
+    return f"{datetime.fromisoformat(moment):%a %Y-%m-%d %H:%M}"
+
+
 def duration(start: str, end: str) -> str:
     seconds = (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds()
     if seconds < 1:

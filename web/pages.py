@@ -2,8 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
-from core.datasets.loading.name_dates import dataset_name_for
-from web import canvas_pages, dataset_pages, live, people_pages, run_pages, settings_pages
+from web import canvas_pages, dataset_pages, live, people_pages, run_pages, settings_pages, upload_pages
 from web.page_reads import draw, read
 
 HISTORY_SHOWN, LONG_HISTORY_SHOWN = 20, 1000
@@ -12,9 +11,11 @@ router = APIRouter()
 router.include_router(live.router)
 router.include_router(canvas_pages.router)
 router.include_router(run_pages.router)
+router.include_router(dataset_pages.listing)
 router.include_router(dataset_pages.router)
 router.include_router(people_pages.router)
 router.include_router(settings_pages.router)
+router.include_router(upload_pages.router)
 
 
 @router.get("/pipelines/{name}")
@@ -54,11 +55,3 @@ async def palette(request: Request) -> Response:
     kinds = ("datasets", "pipelines", "apps")
     things = {kind: (await read(request, f"list_{kind}"))[kind] for kind in kinds}
     return await draw("panel/palette.html", things=things)
-
-
-@router.get("/panel/dataset-name")
-async def dataset_name(request: Request, file: str = "") -> dict[str, str | bool]:
-    """Asked before an upload, so that a large file is not sent only to be refused."""
-    name = dataset_name_for(file)
-    similar = await read(request, "list_datasets", contains=name)
-    return {"name": name, "taken": any(each["name"] == name for each in similar["datasets"])}

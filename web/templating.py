@@ -43,6 +43,7 @@ templates.filters.update(
     changed_totals=formatting.changed_totals,
     yaml_lines=yaml_lines,
     clock=formatting.clock,
+    day_and_time=formatting.day_and_time,
     fingerprint=formatting.fingerprint,
     counted=counted,
     with_defaults=Definition.model_validate,
@@ -50,6 +51,7 @@ templates.filters.update(
 templates.tests.update(numeric=formatting.is_numeric)
 templates.globals.update(
     may=_may,
+    role_for=lambda operation_name: OPERATIONS[operation_name].role,
     caller=drawn_for.get,
     duration=formatting.duration,
     diff_blocks=definition_diff.blocks,

@@ -1,6 +1,7 @@
 """Loading a file into a dataset."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, InstanceOf, WithJsonSchema
 
+from core.catalog.tables import Role
 from core.datasets.loading.duplicates import earlier_load, judge_repeat, rows_held
 from core.datasets.loading.effect import Load
 from core.datasets.loading.modes import check_mode, keys_for, partitioning
@@ -17,18 +19,21 @@ from core.datasets.loading.saved import worth_saving
 from core.datasets.loading.turns import in_turn
 from core.datasets.lookup import find_dataset
 from core.datasets.merge import Merger
-from core.datasets.table import Write
+from core.datasets.table import Table, Write
 from core.errors import counted
 from core.names import Name
 from core.operations.basis import Reliance, on_data, on_schema
-from core.operations.definition import Change, Context
+from core.operations.definition import Change, Context, read
 from core.operations.plan import Plan, Preview
 from core.pipelines.graph import require_writable
 from core.runs.job import discarded_on_failure
 from core.sql.columns import find_column
+from core.sql.results import Rows, fetch
+from core.sql.sandbox import Connection
 from core.workspace import Workspace
 
 DIGEST = "sha256"
+PREVIEW_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,28 @@ def upload(context: Context, arguments: Upload) -> Plan[Load]:
     return plan_load(context.workspace, arguments)
 
 
-def plan_load(workspace: Workspace, asked: Upload) -> Plan[Load]:
+class UploadPreview(Rows):
+    total_rows: int = Field(description="All the rows that were read from the file.")
+    notes: list[str]
+
+
+@read(chat=False, agents=False, role=Role.EDITOR)
+def preview_upload(context: Context, arguments: Upload) -> UploadPreview:
+    """The first rows and the notes that an upload would give, or its refusal. It stores nothing."""
+    store, first = context.workspace.store, []
+
+    def look(connection: Connection, table: Table) -> None:
+        first.append(fetch(connection, store.scan(table), PREVIEW_ROWS))
+
+    load = plan_load(context.workspace, arguments, look).effect
+    store.discard(load.kept_files())
+    return UploadPreview(**vars(first[0]), total_rows=load.rows, notes=load.notes)
+
+
+def plan_load(
+    workspace: Workspace, asked: Upload, look: Callable[[Connection, Table], None] | None = None
+) -> Plan[Load]:
+    """`look` is shown the file's own rows, before any are merged."""
     name, mode, file, store = asked.dataset, asked.mode, asked.file, workspace.store
     digest = file.digest()
     is_checked = mode == Mode.APPEND and not asked.allow_duplicate
@@ -91,6 +117,8 @@ def plan_load(workspace: Workspace, asked: Upload) -> Plan[Load]:
         contents = reader.read(asked, saved)
         table, write = contents.table, Write(contents.table)
         with discarded_on_failure(store, table):
+            if look:
+                look(connection, table)
             for key in asked.keys:
                 find_column(table.columns, key, "to upsert by")
             if mode == Mode.UPSERT:

@@ -1,6 +1,7 @@
 // The arguments of an app's forms, which are nested and typed. templates/apps/fields.html draws them.
 
 import { isEdited, parseExactly, readers } from "./arguments.js";
+import { on } from "./dom.js";
 import { visit } from "./work_area.js";
 
 function valueOf({ value, dataset, labels }) {
@@ -36,4 +37,11 @@ Object.assign(readers, {
   schedule: ({ cron, time_zone }) => ({ schedule: cron.value.trim() ? { cron: cron.value.trim(), time_zone: time_zone.value.trim() } : null }),
 });
 
-document.body.addEventListener("performed:create_app", ({ detail }) => visit(`/apps/${detail.sent.name.toLowerCase()}`));
+document.body.addEventListener("performed:create_app", ({ detail }) => visit(`/apps/${detail.sent.name.toLowerCase()}/settings`));
+
+on("click", "[data-unbinds]", (button) => {
+  const { form } = button;
+  button.closest("[data-binding]").querySelector("[data-part=dataset]").value = "";
+  form.querySelector("[data-saves]").click();
+});
+on("focusin", "[list=time-zones]", ({ list }) => list.replaceChildren(...["UTC", ...Intl.supportedValuesOf("timeZone")].map((zone) => new Option(zone))));

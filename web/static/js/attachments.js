@@ -1,12 +1,12 @@
 // Attached files. Each is uploaded at once, and waits above the box for the next message.
 
 import htmx from "../vendor/htmx.js";
-import { byId, element, on, problemBox } from "./dom.js";
+import { byId, problemBox } from "./dom.js";
 import { focusChat } from "./panel_size.js";
 import { call, request, upload } from "./server.js";
+import { countedRows, noteWithOptions, showProgress, VERBS, withRenamesApart } from "./upload/notes.js";
 
 const attached = new Set();
-const VERBS = { append: "added to", overwrite: "now in", overwrite_partitions: "put in", upsert: "merged into" };
 
 class Attachment {
   form = byId("attachment").content.firstElementChild.cloneNode(true);
@@ -57,16 +57,16 @@ class Attachment {
 
   #attempt(work) {
     this.#enter("sending");
-    this.#showProgress(0);
+    showProgress(this.form, 0);
     this.finished = work()
       .catch((problem) => (problem.code === "NAME_TAKEN" ? this.#askAboutName() : Promise.reject(problem)))
       .catch((problem) => this.#showRefusal(problem));
   }
 
   #showRefusal(problem) {
-    const [hint, renames] = problem.hint?.split(/: set `renames` to (?={)/) ?? [];
+    const { renames, ...told } = withRenamesApart(problem);
     const state = this.loaded ? "loaded" : this.nameIsTaken ? "taken" : "refused";
-    this.#enter(state, this.#note({ ...problem, hint: renames ? `${hint}.` : hint }, "bad"));
+    this.#enter(state, this.#note(told, "bad"));
     this.#part("[data-rename]").dataset.retry = JSON.stringify({ renames });
     this.#part("[data-remember]").dataset.retry = JSON.stringify({ renames, remember: true });
     this.#part("[data-offer=rename]").hidden = !renames;
@@ -93,10 +93,10 @@ class Attachment {
     const chosen = { ...settled, mode, dataset: fields.get("dataset_name"), file: this.file };
     for (const [name, value] of Object.entries(chosen)) fields.set(name, value);
     fields.delete("dataset_name");
-    const result = await upload(fields, (share) => this.#showProgress(share), this.removed.signal);
+    const result = await upload(fields, (share) => showProgress(this.form, share), this.removed.signal);
     this.loaded = { ...result, mode };
     const verb = VERBS[mode] ?? "in";
-    this.#part("[data-rows]").textContent = `${result.rows.toLocaleString("en")} ${result.rows === 1 ? "row" : "rows"} ${verb}`;
+    this.#part("[data-rows]").textContent = `${countedRows(result.rows)} ${verb}`;
     Object.assign(this.#part("a"), { textContent: result.dataset, href: `/datasets/${result.dataset}` });
     htmx.process(this.form);
     this.#showOptions(false);
@@ -116,34 +116,15 @@ class Attachment {
     return !this.loaded || ["create", "replace", "overwrite"].includes(this.loaded.mode);
   }
 
-  /** An option's name becomes a button that leads to its field, and a sheet's one that reads it. */
   #note(problem, tone) {
-    const [, sheets = ""] = (problem.hint ?? problem.message).split("Set `sheet` to ");
-    return problemBox(problem, tone, (quoted) => {
-      const isSheet = sheets.includes(`\`${quoted}\``);
-      const field = this.#part(`.options [name="${isSheet ? "sheet" : CSS.escape(quoted)}"]`);
-      if (!field || !this.#canSetOptions) return element("code", "", quoted);
-      const onclick = () => {
-        if (isSheet) {
-          field.value = quoted;
-          return this.#submit(this.mode);
-        }
-        this.#showOptions(true);
-        field.focus();
-      };
-      return Object.assign(element("button", "small name", quoted), { type: "button", onclick });
-    });
+    if (!this.#canSetOptions) return problemBox(problem, tone);
+    const reveal = () => this.#showOptions(true);
+    return noteWithOptions(problem, tone, this.#part(".options"), { reveal, reread: () => this.#submit(this.mode) });
   }
 
   #showOptions(shown) {
     this.#part(".options").hidden = !shown;
     this.#part("[data-show-options]").ariaExpanded = shown;
-  }
-
-  #showProgress(share) {
-    this.#part("progress").value = share;
-    if (share === 1) this.#part("progress").removeAttribute("value");
-    this.#part("[data-stage]").textContent = share < 1 ? `Uploading, ${Math.floor(share * 100)}%` : "Reading…";
   }
 
   #enter(state, ...notes) {
@@ -171,22 +152,7 @@ export function takeLoaded() {
   return [...new Set(loaded.map((each) => each.loaded.dataset))];
 }
 
-function attach(files) {
+export function attach(files) {
   for (const file of files) new Attachment(file);
   focusChat();
-}
-
-on("click", "[data-choose-files]", () => byId("files").click());
-byId("files").addEventListener("change", ({ target }) => {
-  attach(target.files);
-  target.value = ""; // so that the same file can be chosen again
-});
-
-for (const type of ["dragover", "dragleave", "drop"]) {
-  document.addEventListener(type, (event) => {
-    if (!event.dataTransfer.types.includes("Files")) return;
-    event.preventDefault();
-    byId("chat").classList.toggle("dropping", type === "dragover");
-    if (type === "drop") attach(event.dataTransfer.files);
-  });
 }

@@ -9,4 +9,5 @@ import "./editor/sql_editor.js";
 import "./palette.js";
 import "./panel.js";
 import "./theme.js";
+import "./upload/files.js";
 import "./work_area.js";

@@ -27,12 +27,12 @@ export function call(operation, args = {}) {
 }
 
 /** `fetch` cannot report how much has been sent. */
-export async function upload(form, onProgress, signal) {
+export async function upload(form, onProgress, signal, path = "/api/upload") {
   const sending = Object.assign(new XMLHttpRequest(), { responseType: "json" });
   signal.throwIfAborted();
   signal.onabort = () => sending.abort();
   sending.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
-  sending.open("POST", "/api/upload");
+  sending.open("POST", path);
   sending.send(form);
   await new Promise((resolve) => (sending.onloadend = resolve));
   return outcome(sending.status, sending.response);

@@ -1,0 +1,184 @@
+// The upload dialog. It shows a dry run of the very upload that its button would make.
+
+import { byId, element } from "../dom.js";
+import { call, request, upload } from "../server.js";
+import { visit } from "../work_area.js";
+import { countedRows, noteWithOptions, showProgress, VERBS, withRenamesApart } from "./notes.js";
+
+const READ_AHEAD_BYTES = 100e6; // each dry run sends the whole file
+const TYPING_MS = 400;
+const dialog = byId("upload-dialog");
+const waiting = [];
+let current;
+
+class Review {
+  form = byId("upload-form").content.firstElementChild.cloneNode(true);
+  #work = new AbortController();
+  #typing;
+  #name; // the one for which the modes are offered
+  #isTaken = false;
+  #isShown = false; // whether the grid was read with the options as they are now
+  #stored; // the result and mode of the last upload from here
+
+  constructor(file, dataset) {
+    this.file = file;
+    const size = file.size.toLocaleString("en", { notation: "compact", style: "unit", unit: "byte", unitDisplay: "narrow" }).replace("BB", "GB");
+    this.#part("[data-file]").textContent = file.name;
+    this.#part("[data-about]").textContent = waiting.length ? `${size}, with ${waiting.length} more to come` : size;
+    this.form.oninput = () => this.#changed();
+    this.form.onclick = ({ target }) => this.#pressed(target.closest("button")?.dataset ?? {});
+    this.form.onsubmit = (event) => {
+      event.preventDefault();
+      if (!["storing", "stored"].includes(this.state)) this.#attempt("storing", (signal) => this.#store(signal));
+    };
+    this.#attempt("reading", async (signal) => {
+      const suggested = dataset || (await request(`/panel/dataset-name?${new URLSearchParams({ file: file.name })}`)).name;
+      this.form.dataset_name.value ||= suggested;
+      await this.#read(signal);
+    });
+  }
+
+  stop() {
+    clearTimeout(this.#typing);
+    this.#work.abort();
+  }
+
+  #part(selector) {
+    return this.form.querySelector(selector);
+  }
+
+  #pressed(data) {
+    if ("dismiss" in data) dialog.close();
+    if ("preview" in data) this.#attempt("reading", (signal) => this.#read(signal, Infinity));
+    if ("open" in data) {
+      dialog.close();
+      visit(`/datasets/${this.#stored.dataset}`);
+    }
+    if ("renames" in data) {
+      this.form.renames.value = data.renames;
+      this.#changed();
+    }
+    if ("keepsText" in data) {
+      const field = this.form.text_columns;
+      const names = [...(field.value.startsWith('["') ? JSON.parse(field.value) : field.value.split(",").filter(Boolean)), data.keepsText];
+      field.value = names.some((name) => name.includes(",")) ? JSON.stringify(names) : names.join(",");
+      field.focus();
+      this.#changed();
+    }
+  }
+
+  #changed() {
+    this.stop();
+    this.#isShown = false;
+    if (this.state === "stored") this.#name = null; // its name is taken now
+    this.#enter("reading");
+    this.#typing = setTimeout(() => this.#attempt("reading", (signal) => this.#read(signal)), TYPING_MS);
+  }
+
+  async #attempt(state, work) {
+    this.stop();
+    const { signal } = (this.#work = new AbortController());
+    this.#enter(state);
+    showProgress(this.form, 0);
+    await work(signal).catch((problem) => signal.aborted || this.#showRefusal(problem));
+  }
+
+  /** Says whether the name has turned out to be taken. A correction replaces only what was stored from here. */
+  async #offerModes(signal) {
+    const name = this.form.dataset_name.value.trim().toLowerCase();
+    if (name === this.#name) return false;
+    const { datasets } = await call("list_datasets", { contains: name });
+    signal.throwIfAborted();
+    const found = datasets.find((each) => each.name === name);
+    const { mode } = this.form;
+    const corrects = found && name === this.#stored?.dataset && found.version === this.#stored.version;
+    mode.value = !corrects ? "append" : this.#stored.mode === "create" ? "replace" : this.#stored.mode;
+    mode.querySelector("[value=overwrite_partitions]").disabled = !found?.partition_by.length;
+    for (const part of this.form.querySelectorAll("[data-if-taken]")) part.hidden = !found;
+    this.#name = name;
+    return (this.#isTaken = Boolean(found));
+  }
+
+  async #send(signal, path) {
+    const fields = new FormData(this.form);
+    const mode = this.#isTaken ? fields.get("mode") : "create";
+    for (const [name, value] of Object.entries({ mode, dataset: this.#name, file: this.file })) fields.set(name, value);
+    fields.delete("dataset_name");
+    return { ...(await upload(fields, (share) => showProgress(this.form, share), signal, path)), mode };
+  }
+
+  async #read(signal, mostBytes = READ_AHEAD_BYTES) {
+    await this.#offerModes(signal);
+    if (this.file.size > mostBytes) return this.#show("unread", [], "");
+    const { notes, grid } = await this.#send(signal, "/panel/upload-preview");
+    this.#isShown = true;
+    this.#show("read", this.#notes(notes), grid);
+  }
+
+  async #store(signal) {
+    // The person has not yet seen what would become of that dataset's rows.
+    if (await this.#offerModes(signal)) return this.#attempt("reading", (next) => this.#read(next));
+    const { rows, dataset, version, mode, notes } = (this.#stored = await this.#send(signal));
+    this.#part("[data-rows]").textContent = `${countedRows(rows)} ${VERBS[mode] ?? "in"} ${dataset}, version ${version}.`;
+    // Rows that joined others cannot be told from them, so they cannot be read again.
+    const isFinal = !["create", "replace", "overwrite"].includes(mode);
+    this.#part("[data-correctable]").hidden = isFinal;
+    this.#show("stored", this.#notes(notes), this.#isShown ? null : "");
+    for (const control of this.form.querySelectorAll(":is(.choice, .reading) :is(input, select, button)")) control.disabled = isFinal;
+    this.#part("[data-finish]").focus();
+  }
+
+  #notes(messages) {
+    return messages.map((message) => this.#note({ message }, ""));
+  }
+
+  #note(problem, tone) {
+    return noteWithOptions(problem, tone, this.#part(".options"), { reread: () => this.#changed() });
+  }
+
+  #showRefusal(problem) {
+    const { renames, ...told } = withRenamesApart(problem);
+    const note = this.#note(told, "bad");
+    if (renames) {
+      const offer = Object.assign(element("button", "small", "Rename them"), { type: "button" });
+      offer.dataset.renames = renames;
+      note.append(offer);
+    }
+    if (problem.code === "DUPLICATE_FILE") this.#part("[data-if-duplicate]").hidden = false;
+    if (problem.code === "NAME_TAKEN") this.#name = null;
+    this.#show("refused", [note], "");
+  }
+
+  /** `grid` is the server's own markup, or null to keep what shows. */
+  #show(state, notes, grid) {
+    this.#part("[data-notes]").replaceChildren(...notes);
+    if (grid !== null) this.#part("[data-grid]").innerHTML = grid;
+    this.#enter(state);
+  }
+
+  #enter(state) {
+    this.state = this.form.dataset.state = state;
+    for (const part of this.form.querySelectorAll("[data-in]")) part.hidden = !part.dataset.in.split(" ").includes(state);
+    for (const part of this.form.querySelectorAll(".choice, .reading")) part.inert = state === "storing";
+  }
+}
+
+function showNext() {
+  if (dialog.open || !waiting.length) return;
+  current = new Review(...waiting.shift());
+  dialog.replaceChildren(current.form);
+  dialog.showModal();
+}
+
+/** Shows the files one after another. */
+export function review(files, dataset) {
+  waiting.push(...files.map((file) => [file, dataset]));
+  showNext();
+}
+
+dialog.addEventListener("close", () => {
+  if (dialog.open) return; // the next file is already showing
+  current.stop();
+  dialog.replaceChildren();
+  showNext();
+});
