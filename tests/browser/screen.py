@@ -51,6 +51,17 @@ class Screen:
         file = {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
         self.page.locator("input[type=file]").set_input_files(file)
 
+    def drop(self, name, text, onto):
+        transfer = self.page.evaluate_handle(
+            """([name, text]) => {
+                const transfer = new DataTransfer();
+                transfer.items.add(new File([text], name));
+                return transfer;
+            }""",
+            [name, text],
+        )
+        onto.dispatch_event("drop", {"dataTransfer": transfer})
+
     def card(self, summary):
         """The card that waits."""
         return self.log.get_by_role("article", name=summary)

@@ -26,17 +26,18 @@ def test_an_app_is_created_configured_run_and_deleted_by_hand(server, screen):
     form = page.get_by_role("dialog", name="New Word Count app")
     form.get_by_label("Name").fill("Words")
     form.get_by_label("Dataset").fill("texts")
+    screen.check_accessibility()
     screen.button("Create").click()
-    expect(page).to_have_url(re.compile("/apps/words$"))
+    expect(page).to_have_url(re.compile("/apps/words/settings$"))
     rows = work.get_by_role("group", name="Preview of texts")
     expect(rows).to_contain_text("to be or not")
 
-    sql = work.get_by_label("SQL of texts")
+    sql = work.locator("sql-editor [contenteditable]")
     sql.fill("SELECT nope FROM inputs.texts")
     screen.button("Preview").click()
     expect(work.locator("#query-1-rows")).to_contain_text("nope")
     sql.fill("SELECT upper(text) AS text FROM inputs.texts")
-    screen.button("Preview").click()
+    sql.press("Control+Enter")
     expect(rows).to_contain_text("TO BE OR NOT")
     work.get_by_label("Top").fill("2")
     save(screen, "Save settings")  # its refresh must leave the draft alone
@@ -45,6 +46,8 @@ def test_an_app_is_created_configured_run_and_deleted_by_hand(server, screen):
     expect(work.locator("#schedule").get_by_role("alert")).to_contain_text("cron")
     screen.forgive("400|422")
     work.get_by_label("Cron expression").fill("0 6 * * *")
+    expect(work.locator("#next-times time")).to_have_text([re.compile("06:00$")] * 5)
+    screen.check_accessibility()
     save(screen, "Save schedule")
     expect(work).to_contain_text("next run")
     save(screen, "Save query")
@@ -60,13 +63,22 @@ def test_an_app_is_created_configured_run_and_deleted_by_hand(server, screen):
         "enabled": True,
     }
     expect(work.get_by_label("Trigger on update").first).not_to_be_checked()
+    server.upload("more", TEXTS)
+    work.get_by_text("Bind another dataset").click()
+    work.get_by_label("Dataset", exact=True).last.fill("more")
+    save(screen, "Save inputs")
+    screen.press("Remove more")
+    expect(screen.button("Remove texts")).to_have_count(0)
+    assert [each["dataset"] for each in definition(server, "words")["inputs"]] == ["texts"]
     server.upload("texts", "text\nbe quick\n", mode="append")
     expect(rows).to_contain_text("BE QUICK")
 
     screen.button("Run").click()
+    screen.follow("Result")
     work.get_by_label("Word", exact=True).fill("be")  # the manual's screen
     expect(work.locator("output")).to_have_text("3 times")
     expect(page).to_have_url(re.compile(r"\?word=be$"))
+    screen.check_accessibility()
     work.get_by_role("link", name="app_words_words").click()
     work.get_by_role("link", name="words", exact=True).first.click()
 
@@ -116,6 +128,9 @@ def test_a_paused_run_is_found_from_its_alert_and_abandoned_or_resumed(server, s
     expect(screen.work.locator(".node.app")).to_contain_text("Paused")
     screen.work.locator("#alerts").get_by_role("link", name="words").click()
     expect(screen.work.locator("#outputs")).to_contain_text("Not published yet")
+    screen.work.get_by_role("link", name="Runs").click()
+    expect(screen.work.locator("#runs .badge")).to_have_text(["Paused"])
+    screen.check_accessibility()
     screen.button("Abandon publication").click()
     expect(screen.work.locator("#attention")).to_contain_text("Run 1 failed")
 
@@ -124,6 +139,7 @@ def test_a_paused_run_is_found_from_its_alert_and_abandoned_or_resumed(server, s
     server.call("delete_dataset", name="app_words_words")
     screen.button("Resume publication").click()
     expect(screen.work.locator("#runs .badge")).to_have_text(["Succeeded", "Failed"])
+    screen.follow("Result")
     expect(screen.work.get_by_label("Word", exact=True)).to_be_visible()
 
 

@@ -131,18 +131,10 @@ def test_a_taken_name_asks_before_anything_is_written(server, screen):
 
 
 def test_a_dropped_file_can_be_read_again_with_the_option_that_a_note_names(server, screen):
-    dropped = screen.page.evaluate_handle(
-        """text => {
-            const transfer = new DataTransfer();
-            transfer.items.add(new File([text], "Due dates.csv"));
-            return transfer;
-        }""",
-        "id,due\n1,03/04/2026\n2,05/06/2026\n",
-    )
-    screen.work.dispatch_event("drop", {"dataTransfer": dropped})
+    screen.drop("Due dates.csv", "id,due\n1,03/04/2026\n2,05/06/2026\n", onto=screen.chat)
 
     screen.button("date_order").click()
-    screen.chat.get_by_label("date_order").select_option("dmy")
+    screen.chat.get_by_label("Date order").select_option("dmy")
     screen.button("Read again").click()
 
     expect(screen.button("date_order")).to_have_count(0)

@@ -133,8 +133,8 @@ def test_a_source_that_cannot_supply_a_run_value_shows_warn(server):
 def test_a_dataset_page_shows_partitions_and_lineage(server):
     server.upload("orders", ORDERS, partition_by="dt")
     server.deploy(pipeline("doubled", "SELECT amount * 2 AS twice FROM orders"))
-    shown = words_of(server.http.get("/datasets/orders").text)
-    assert "3 partitions by dt" in shown
+    assert "3 partitions by dt" in words_of(server.http.get("/datasets/orders").text)
+    shown = words_of(server.http.get("/datasets/orders/lineage").text)
     assert "doubled.twice" in shown
     assert "orders → pipeline doubled → doubled" in shown
 
@@ -152,9 +152,10 @@ def test_a_key_gets_no_value_from_the_pages_of_a_restricted_dataset(server, capl
     server.upload("orders", ORDERS)
     server.upload("orders", ORDERS.replace("7.25", "7.26"), mode="overwrite")
     agent = HttpClient(server.url, server.call("create_key", name="bot", scope="read")["key"])
-    paths = ["", "/versions/1", "/profile/computed", "/diff/computed?from_version=1"]
+    paths = ["/rows", "/rows?version=1", "/profile/computed", "/diff/computed?from_version=1"]
     with agent.http:
-        assert all("7.2" in agent.http.get(f"/datasets/orders{path}").text for path in paths)
+        assert all("7.2" in server.http.get(f"/datasets/orders{path}").text for path in paths)
+        assert "7.2" in agent.http.get("/datasets/orders/profile/computed").text
         server.call("set_dataset_restricted", name="orders", restricted=True)
         assert not any("7.2" in agent.http.get(f"/datasets/orders{path}").text for path in paths)
         assert agent.http.get("/").status_code < 500
@@ -179,7 +180,13 @@ def test_a_bad_address_is_refused_in_words(server, caplog):
     says = {
         "/audit?before_id=x": "before_id",
         "/datasets/orders/versions?before=-1": "before",
-        "/datasets/orders/versions/9": "keeps versions 1 to 1",
+        "/datasets/orders/rows?version=9": "keeps versions 1 to 1",
+        "/datasets/orders/rows?sort=nope": "nope",
+        "/datasets/orders/rows?partition={": "partition",
+        "/datasets/orders/rows?page=0": "page",
+        "/datasets/orders/rows?page=99&from_column=x": "Rows 1 to 4 of 4",
+        "/datasets/orders/partitions": "not partitioned",
+        "/datasets?page=x&tier=Tin": "No dataset has this tier",
         "/datasets/orders/diff/computed?from_version=1&keys=nope": "nope",
         "/datasets/nothing/profile": "no dataset",
     }
