@@ -150,7 +150,7 @@ def test_an_upload_is_corrected_before_and_after_it_is_stored(server, screen):
     expect(dialog).to_contain_text("1 row in due, version 1")
     assert server.rows("FROM due") == [[10115, "2026-04-03"]]
 
-    screen.press("Keep zip as text")
+    screen.press("As text: zip")
     expect(dialog.get_by_role("columnheader", name="zip")).to_contain_text("VARCHAR")
     screen.press("Upload", within=dialog)
     screen.press("Open the dataset")

@@ -6,6 +6,7 @@ import { LastingSocket, leaveIfSignedOut, UNREACHABLE } from "./server.js";
 
 let refreshing = false;
 let outOfDate = false;
+let moves = 0; // paging and searching keep the path and the page's element
 
 /** What is open, so that the assistant knows what "this" means. */
 export function viewing() {
@@ -42,12 +43,12 @@ async function refresh() {
 
 async function redraw() {
   // An app's screen keeps its view in the query string, so a change there is not a new page.
-  const [path, page] = [location.pathname, byId("work").firstElementChild];
+  const [path, page, movesBefore] = [location.pathname, byId("work").firstElementChild, moves];
   const response = await fetch(location.href, { headers: { Accept: "text/html" } });
   leaveIfSignedOut(response.status);
   if (response.status > 500) return; // a proxy's page, while the server is away
   const text = await response.text();
-  if (path !== location.pathname || !page.isConnected) {
+  if (path !== location.pathname || !page.isConnected || moves !== movesBefore) {
     outOfDate = true; // the new page may have been read before the change
     return;
   }
@@ -61,6 +62,7 @@ history.replaceState({ htmx: true }, "");
 document.addEventListener("htmx:config:request", ({ detail }) => (detail.ctx.request.headers.Accept = "text/html"));
 document.addEventListener("htmx:response:error", ({ detail }) => leaveIfSignedOut(detail.ctx.response.status));
 document.addEventListener("htmx:error", ({ detail }) => detail.error instanceof TypeError && !byId("offline").hidden && toast(UNREACHABLE));
+document.addEventListener("htmx:before:history:update", () => moves++);
 document.addEventListener("htmx:after:history:push", () => {
   byId("account-menu").hidePopover();
   if (!document.activeElement.closest("[data-keeps-focus]")) byId("work").focus();
