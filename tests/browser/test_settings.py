@@ -1,12 +1,9 @@
-import respx
 from playwright.sync_api import expect
 
 from core.accounts.credentials import new_link
 from core.catalog.tables import Role, User
 from tests.browser.app_types import create
 from tests.harness import ORDERS, HttpClient, refused
-
-HOOK = "https://hooks.example/services/secret-part"
 
 
 def test_the_model_keys_notifications_and_the_audit_log(provider, server, screen):
@@ -37,14 +34,13 @@ def test_the_model_keys_notifications_and_the_audit_log(provider, server, screen
             bot.rows("SELECT 1")
 
     screen.follow("Notifications")
-    work.get_by_label("Webhook URL").fill(HOOK)
+    hook = server.call("create_webhook", name="inbox", dataset="told")
+    work.get_by_label("Webhook URL").fill(server.url + hook["path_with_secret"])
     screen.press("Save")
-    with respx.mock:
-        hook = respx.post(HOOK)
-        screen.press("Send a test message")
-        expect(work).to_contain_text("The URL took the message")
-        assert hook.call_count == 1
-    assert "secret-part" not in screen.page.content()
+    screen.press("Send a test message")
+    expect(work).to_contain_text("The URL took the message")
+    assert server.rows("SELECT count(*) FROM told") == [[1]]
+    assert hook["secret"] not in screen.page.content()
     screen.check_accessibility()
 
     screen.follow("Audit log")
