@@ -35,6 +35,9 @@ class Api:
         response = self._http.post(f"/api/{operation}", json=arguments)
         return _result(operation, response.status_code, response.content)
 
+    def page(self, path: str) -> str:
+        return self._http.get(path).raise_for_status().text
+
     def rows(self, sql: str) -> Any:
         return self.call("query", sql=sql)["rows"]
 

@@ -20,7 +20,9 @@ def save(screen, button):
 def test_an_app_is_created_configured_run_and_deleted_by_hand(server, screen):
     server.upload("texts", TEXTS)
     page, work = screen.page, screen.work
-    page.get_by_role("navigation", name="Pages").get_by_role("link", name="Apps").click()
+    expect(work.locator(".node")).to_have_count(1)
+    work.locator(".viewport").click(button="right", position={"x": 30, "y": 120})
+    page.get_by_role("menuitem", name="New app").click()
     expect(work.get_by_role("heading", level=2)).to_have_text(["Logistics", "Testing", "Text"])
     screen.button("New Word Count app").click()
     form = page.get_by_role("dialog", name="New Word Count app")

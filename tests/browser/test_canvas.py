@@ -16,11 +16,6 @@ DAILY = pipeline(
     partition_by=["dt"],
     checks=[{"type": "row_count", "min": 1}],
 )
-DROP = """(target, text) => {
-  const dataTransfer = new DataTransfer();
-  dataTransfer.items.add(new File([text], "orders.csv"));
-  target.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
-}"""
 # Seeded graphs with loops, fans and loose nodes. It gives what is wrong with their layouts.
 LAYOUT_FAULTS = """async () => {
   const { layOut } = await import("/static/js/canvas/layout.js");
@@ -63,7 +58,10 @@ def expect_selected(screen, node_id):
 def test_from_a_dropped_file_through_a_ghost_to_a_failed_run(provider, server, screen):
     expect(screen.work).to_contain_text("No datasets yet")
     screen.check_accessibility()
-    screen.work.locator(".viewport").evaluate(DROP, ORDERS)
+    screen.drop("orders.csv", ORDERS, onto=screen.work.locator(".viewport"))
+    expect(screen.page.get_by_role("dialog")).to_contain_text("4 rows and 3 columns")
+    screen.page.keyboard.press("Enter")
+    screen.press("Done")
     expect(node(screen, "dataset:orders")).to_contain_text("4 rows")
 
     changes = {

@@ -1,7 +1,8 @@
 // What can be done with a node, or with the canvas itself. The menu and the node's buttons both offer these.
 
-import { byId, toast } from "../dom.js";
+import { toast } from "../dom.js";
 import { call } from "../server.js";
+import { chooseFiles } from "../upload/files.js";
 import { visit } from "../work_area.js";
 
 const PAGES = { webhook: "/settings/webhooks", file_processor: "/settings/file-processors" };
@@ -51,7 +52,7 @@ export function creationCommands(canvas, node) {
   const source = node?.kind === "dataset" && exists(node) ? `?source=${node.name}` : "";
   return allowed(canvas, [
     { label: "New pipeline", needs: "create_pipeline", run: () => visit(`/new/pipeline${source}`) },
-    { label: "New app", needs: "create_app", run: () => visit("/apps") },
-    { label: "Upload", needs: "upload", run: () => byId("files").click() },
+    { label: "New app", needs: "create_app", run: () => visit("/apps?new") },
+    { label: "Upload", needs: "upload", run: () => chooseFiles() },
   ]);
 }
