@@ -2,7 +2,15 @@
 
 from fastapi import APIRouter, Request, Response
 
-from web import canvas_pages, dataset_pages, live, people_pages, run_pages, settings_pages, upload_pages
+from web import (
+    canvas_pages,
+    dataset_pages,
+    live,
+    people_pages,
+    run_pages,
+    settings_pages,
+    upload_pages,
+)
 from web.page_reads import draw, read
 
 HISTORY_SHOWN, LONG_HISTORY_SHOWN = 20, 1000
