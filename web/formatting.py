@@ -88,7 +88,13 @@ def day_and_time(moment: str) -> str:
 
 
 def duration(start: str, end: str) -> str:
-    seconds = (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds()
+    return time_span((datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds())
+
+
+def time_span(seconds: float) -> str:
+    if seconds >= 3600:
+        days, hours = divmod(int(seconds // 3600), 24)
+        return f"{days} d {hours} h" if days else f"{hours} h {seconds % 3600 // 60:.0f} min"
     if seconds < 1:
         return f"{math.ceil(seconds * 1000)} ms"
     if seconds < 60:

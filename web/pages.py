@@ -9,6 +9,7 @@ from web import (
     people_pages,
     run_pages,
     settings_pages,
+    sync_pages,
     upload_pages,
 )
 from web.page_reads import draw, read
@@ -20,6 +21,7 @@ router.include_router(live.router)
 router.include_router(canvas_pages.router)
 router.include_router(run_pages.router)
 router.include_router(dataset_pages.listing)
+router.include_router(sync_pages.router)
 router.include_router(dataset_pages.router)
 router.include_router(people_pages.router)
 router.include_router(settings_pages.router)
@@ -60,6 +62,6 @@ async def earlier_conversations(request: Request) -> Response:
 
 @router.get("/panel/palette")
 async def palette(request: Request) -> Response:
-    kinds = ("datasets", "pipelines", "apps")
+    kinds = ("datasets", "pipelines", "apps", "syncs")
     things = {kind: (await read(request, f"list_{kind}"))[kind] for kind in kinds}
     return await draw("panel/palette.html", things=things)

@@ -42,6 +42,7 @@ templates.filters.update(
     total_change=formatting.total_change,
     changed_totals=formatting.changed_totals,
     yaml_lines=yaml_lines,
+    time_span=formatting.time_span,
     clock=formatting.clock,
     day_and_time=formatting.day_and_time,
     fingerprint=formatting.fingerprint,

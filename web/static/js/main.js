@@ -8,6 +8,7 @@ import "./connections.js";
 import "./editor/sql_editor.js";
 import "./palette.js";
 import "./panel.js";
+import "./sync_form.js";
 import "./theme.js";
 import "./upload/files.js";
 import "./work_area.js";
