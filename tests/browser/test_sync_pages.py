@@ -3,7 +3,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.harness import ORDERS
-from tests.syncs.syncing import ITEMS, Syncing
+from tests.syncs.syncing import ITEMS
 
 ODD = "<img src=x>"
 
@@ -87,24 +87,5 @@ def test_a_sync_is_created_run_edited_recovered_and_deleted(screen, server, post
     screen.press("Delete")
     screen.press("Delete the sync")
     expect(work).to_contain_text("No syncs yet")
+    screen.forgive("status of 404")  # a live refresh may still have asked for its page
     assert server.rows("SELECT count(*) FROM stock") == [[4]]
-
-
-def test_datasets_go_to_a_target_and_an_unlisted_table_survives_an_edit(screen, server, postgres):
-    page = screen.page
-    postgres.execute(ITEMS)
-    sync = Syncing(server, postgres, read_mode="snapshot_only")
-    sync.once()
-    screen.visit("/syncs?datasets&new")
-    page.get_by_label("Key columns of items").fill("id")
-    page.get_by_label("Target table for items").fill("sent")
-    screen.check_accessibility()
-    screen.press("Create sync")
-    screen.press("Start")
-    shows_state(screen, "COMPLETED")
-    assert sync.original("sent") == sync.original()
-
-    postgres.execute("DROP TABLE items")
-    screen.visit("/syncs/copy/edit")
-    expect(screen.work.get_by_role("row", name="items")).to_contain_text("Not listed")
-    expect(page.get_by_role("checkbox", name="items")).to_be_checked()

@@ -1,4 +1,4 @@
-// The form of a sync, which templates/syncs/form.html draws.
+// The form of a sync, which templates/syncs/form.html draws, and where its pages lead afterwards.
 
 import { isEdited, readers } from "./arguments.js";
 import { byId, on } from "./dom.js";
@@ -69,3 +69,5 @@ document.addEventListener("htmx:after:swap", () => byId("sync-form") && arrange(
 for (const operation of ["create_sync", "update_sync"]) {
   document.body.addEventListener(`performed:${operation}`, ({ detail }) => visit(`/syncs/${detail.sent.name.toLowerCase()}`));
 }
+// The answer waits for the source to let go, and a live refresh may have removed the form by then.
+document.body.addEventListener("performed:delete_sync", ({ detail }) => location.pathname === `/syncs/${detail.sent.name}` && visit("/syncs"));
