@@ -5,6 +5,7 @@ from fastapi import APIRouter, Request, Response
 from web import (
     canvas_pages,
     dataset_pages,
+    editor_pages,
     live,
     people_pages,
     run_pages,
@@ -14,7 +15,7 @@ from web import (
 )
 from web.page_reads import draw, read
 
-HISTORY_SHOWN, LONG_HISTORY_SHOWN = 20, 1000
+LONG_HISTORY_SHOWN = 1000
 
 router = APIRouter()
 router.include_router(live.router)
@@ -24,24 +25,9 @@ router.include_router(dataset_pages.listing)
 router.include_router(sync_pages.router)
 router.include_router(dataset_pages.router)
 router.include_router(people_pages.router)
+router.include_router(editor_pages.router)
 router.include_router(settings_pages.router)
 router.include_router(upload_pages.router)
-
-
-@router.get("/pipelines/{name}")
-async def pipeline_page(request: Request, name: str, history: str = "") -> Response:
-    limit = LONG_HISTORY_SHOWN if history == "long" else HISTORY_SHOWN
-    pipeline = await read(request, "get_pipeline", name=name)
-    backfill_id = pipeline["last_backfill_id"]
-    return await draw(
-        "pages/pipeline.html",
-        pipeline=pipeline,
-        alerts=await read(request, "list_alerts"),
-        backfill=backfill_id and await read(request, "get_backfill", id=backfill_id),
-        short_history=HISTORY_SHOWN,
-        **await read(request, "list_runs", pipeline=name, limit=limit),
-        **await read(request, "list_pipeline_versions", name=name, limit=limit),
-    )
 
 
 @router.get("/panel/welcome")

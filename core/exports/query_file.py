@@ -5,14 +5,17 @@ from typing import BinaryIO
 from duckdb.sqltypes import DuckDBPyType
 
 from core.datasets.query import Sql, readied
+from core.errors import Forbidden
 from core.exports.download import Format, Options, write_file
-from core.operations.definition import Context
+from core.operations.definition import Context, Door
 from core.sql.columns import Column, UnsupportedType, stored_column, typed
 from core.sql.quoting import identifier
 from core.sql.results import bind
 
 
 def write_result(context: Context, sql: str, kind: Format) -> tuple[bytes, BinaryIO]:
+    if context.caller.door != Door.PERSON:  # the query may read a restricted dataset
+        raise Forbidden("A key cannot download a query's result.", hint="A signed-in person can.")
     workspace = context.workspace
     with (
         readied(context, Sql(sql=sql), workspace.heavy) as (connection, select),

@@ -34,3 +34,9 @@ export function toast(problem) {
   byId("toast").replaceChildren(box);
   byId("toast").showPopover();
 }
+
+export function saveFile(name, blob) {
+  const href = URL.createObjectURL(blob);
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  URL.revokeObjectURL(href);
+}

@@ -2,7 +2,7 @@
 
 import htmx from "../vendor/htmx.js";
 import { currentId, open, say, send } from "./conversation.js";
-import { byId, on, toast } from "./dom.js";
+import { byId, on, saveFile, toast } from "./dom.js";
 import { focusChat } from "./panel_size.js";
 import { call } from "./server.js";
 
@@ -19,9 +19,7 @@ on("click", "[data-new-conversation], [data-conversation]", ({ dataset }) => {
 
 async function exportConversation() {
   const { transcript } = await call("export_conversation", { id: currentId() });
-  const href = URL.createObjectURL(new Blob([transcript], { type: "application/yaml" }));
-  Object.assign(document.createElement("a"), { href, download: `conversation_${currentId()}.yml` }).click();
-  URL.revokeObjectURL(href);
+  saveFile(`conversation_${currentId()}.yml`, new Blob([transcript], { type: "application/yaml" }));
 }
 
 on("click", "[data-export-conversation]", () => exportConversation().catch(toast));

@@ -29,7 +29,7 @@ export function visit(address) {
 }
 
 /** One request at a time, and none from a tab that nobody sees. */
-async function refresh() {
+export async function refresh() {
   outOfDate = true;
   if (refreshing) return;
   refreshing = true;

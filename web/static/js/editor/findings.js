@@ -1,0 +1,59 @@
+// Shows what `check_pipeline` found, each thing beside the part that it is about.
+
+import { byId, element, problemBox } from "../dom.js";
+import { markFault, setContent } from "./faults.js";
+
+const counted = (columns) => `${columns.length} column${columns.length === 1 ? "" : "s"}`;
+
+export function showFindings(form, facts) {
+  const whole = form.form.querySelector("[data-part=pipeline]");
+  const boxes = new Map([...form.form.querySelectorAll("[data-problems]")].map((slot) => [slot.closest("[data-part]"), []]));
+  const tables = new Map();
+  form.cards("sources").forEach((card, at) => {
+    boxes.get(card).push(...showSource(card, facts.sources[at], facts.run_values));
+    if (card.part.dataset) tables.set(facts.sources[at].table, facts.sources[at].columns ?? []);
+  });
+  form.cards("stages").forEach((card, at, all) => {
+    const { columns, fault } = facts.stages[at];
+    const editor = card.querySelector("sql-editor");
+    editor.tables = Object.fromEntries(tables);
+    boxes.get(card).push(...markFault(editor, card.part.sql, fault));
+    const gives = card.querySelector("[data-gives]");
+    gives.textContent = [columns && counted(columns), at > 0 && at === all.length - 1 && "written"].filter(Boolean).join(" · ");
+    gives.title = (columns ?? []).map(({ name, type }) => `${name} ${type}`).join("\n");
+    if (card.part.name) tables.set(card.part.name.toLowerCase(), columns ?? []);
+  });
+  byId("result-columns").replaceChildren(...(facts.stages.at(-1).columns ?? []).map(({ name }) => new Option(name)));
+
+  for (const control of form.form.querySelectorAll("[aria-invalid]")) control.ariaInvalid = null;
+  for (const { path, message } of facts.problems) {
+    const [key, at] = path;
+    const card = form.cards(String(key))[Number.isInteger(at) ? at : 0] ?? whole;
+    const control = [...card.querySelectorAll("[data-key]")].find(({ dataset }) => path.includes(dataset.key));
+    if (control?.validity.valueMissing) continue; // Save points it out; until then it is just not typed yet
+    if (control) control.ariaInvalid = true;
+    boxes.get(card).push(problemBox({ message }));
+  }
+  if (facts.deploy_problem) boxes.get(form.cards("destination")[0]).push(problemBox(facts.deploy_problem, "warn"));
+  for (const [card, found] of boxes) setContent(card.querySelector("[data-problems]"), found);
+  form.lock();
+}
+
+function showSource(card, { columns, event_fields, can_trigger, warning }, runValues) {
+  const { part, mapping } = card;
+  const badge = card.querySelector("[data-warn]");
+  Object.assign(badge, { hidden: !warning, title: warning?.message.replaceAll("`", "") ?? "" });
+  card.querySelector("[data-never]").hidden = can_trigger;
+
+  mapping.offer(event_fields, true);
+  const startsRuns = (part.trigger_on_update && can_trigger) || part.only_new_rows;
+  mapping.box.hidden = !startsRuns || !(mapping.rows.children.length || runValues.length);
+
+  const listing = card.querySelector("[data-columns]");
+  listing.hidden = !columns;
+  listing.firstElementChild.textContent = counted(columns ?? []);
+  setContent(listing.lastElementChild, (columns ?? []).flatMap(({ name, type }) => [element("dt", "name", name), element("dd", "muted", type)]));
+
+  const remedy = `Give that name under Available as, or turn off ${part.only_new_rows ? "Read only new rows" : "Trigger on update"}.`;
+  return warning ? [problemBox({ message: warning.message, hint: remedy }, "warn")] : [];
+}
