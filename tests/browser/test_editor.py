@@ -94,7 +94,7 @@ def test_build_save_preview_deploy_and_run(server, screen):
     ]
 
     screen.press("Versions")
-    editor.work.get_by_label("From").select_option("1")
+    editor.work.get_by_role("combobox", name="From").select_option("1")
     expect(editor.work.locator("#compared")).to_contain_text(re.compile(r"\+\s+dataset: revenue"))
     screen.check_accessibility()
 
@@ -123,8 +123,7 @@ def everything(sql):
 def test_typed_text_outlives_conflicts_refreshes_and_slips(server, screen):
     server.upload("orders", ORDERS, partition_by="dt")
     server.save(everything("FROM o"))
-    screen.follow("SQL")
-    expect(screen.button("Save as pipeline")).to_be_visible()
+    screen.visit("/sql")
     screen.page.keyboard.press("ControlOrMeta+k")
     screen.page.get_by_role("option", name="whole").click()
     editor = Editor(screen)

@@ -33,9 +33,13 @@ const theme = cm.EditorView.theme({
 /** Left to replace coloured text itself, Chromium tries to keep the colour with an inline style. */
 const typingOverSelection = cm.EditorView.domEventHandlers({
   beforeinput({ inputType, data }, view) {
-    const { state } = view;
-    if (inputType !== "insertText" || !data || state.readOnly || state.selection.main.empty) return false;
-    view.dispatch(state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+    const shown = view.root.getSelection?.(); // only Chromium has it
+    if (inputType !== "insertText" || !data || view.state.readOnly || shown?.type !== "Range") return false;
+    const { main } = view.state.selection; // it lags behind a selection that a script has just made
+    const ends = main.empty ? [view.posAtDOM(shown.anchorNode, shown.anchorOffset), view.posAtDOM(shown.focusNode, shown.focusOffset)] : [main.from, main.to];
+    const [from, to] = [Math.min(...ends), Math.max(...ends)];
+    const insert = view.state.toText(data);
+    view.dispatch({ changes: { from, to, insert }, selection: { anchor: from + insert.length }, userEvent: "input.type", scrollIntoView: true });
     return true;
   },
 });

@@ -28,7 +28,7 @@ export class DraftForm {
     this.#arrange();
   }
 
-  /** The elements of the parts under `key`, in the draft's order. Each has its `part`. */
+  /** The elements of the parts under `key`, in the draft's order. Each has the part that it `edits`. */
   cards(key) {
     return [...(this.#list(key)?.children ?? [])];
   }
@@ -56,7 +56,7 @@ export class DraftForm {
   }
 
   #fill(card, part) {
-    card.part = part;
+    card.edits = part;
     for (const control of card.querySelectorAll("[data-key]")) showField(control, part[control.dataset.key]);
     showWhatApplies(card);
   }
@@ -66,7 +66,7 @@ export class DraftForm {
     const decides = control.matches("[data-decides]");
     if (decides) showWhatApplies(card);
     for (const each of [control, ...(decides ? card.querySelectorAll("[data-when] [data-key]") : [])]) {
-      if (each.dataset.key) card.part[each.dataset.key] = readField(each);
+      if (each.dataset.key) card.edits[each.dataset.key] = readField(each);
     }
     this.edited();
   }
@@ -83,10 +83,10 @@ export class DraftForm {
       if (button.dataset.move < 0) card.after(card.previousElementSibling);
       else card.before(card.nextElementSibling);
       focused = card.querySelector("[data-key]");
-    } else if (key !== "stages" || !card.part.sql.trim() || confirm(`Remove the stage ${card.part.name ?? ""} and its SQL?`)) {
+    } else if (key !== "stages" || !card.edits.sql.trim() || confirm(`Remove the stage ${card.edits.name ?? ""} and its SQL?`)) {
       card.remove();
     } else return;
-    const parts = this.cards(key).map((each) => each.part);
+    const parts = this.cards(key).map((each) => each.edits);
     this.draft[key] = Array.isArray(this.draft[key]) ? parts : (parts[0] ?? null);
     this.#arrange();
     (button.dataset.move && !button.disabled ? button : focused).focus();

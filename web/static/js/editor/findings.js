@@ -11,17 +11,17 @@ export function showFindings(form, facts) {
   const tables = new Map();
   form.cards("sources").forEach((card, at) => {
     boxes.get(card).push(...showSource(card, facts.sources[at], facts.run_values));
-    if (card.part.dataset) tables.set(facts.sources[at].table, facts.sources[at].columns ?? []);
+    if (card.edits.dataset) tables.set(facts.sources[at].table, facts.sources[at].columns ?? []);
   });
   form.cards("stages").forEach((card, at, all) => {
     const { columns, fault } = facts.stages[at];
     const editor = card.querySelector("sql-editor");
     editor.tables = Object.fromEntries(tables);
-    boxes.get(card).push(...markFault(editor, card.part.sql, fault));
+    boxes.get(card).push(...markFault(editor, card.edits.sql, fault));
     const gives = card.querySelector("[data-gives]");
     gives.textContent = [columns && counted(columns), at > 0 && at === all.length - 1 && "written"].filter(Boolean).join(" · ");
     gives.title = (columns ?? []).map(({ name, type }) => `${name} ${type}`).join("\n");
-    if (card.part.name) tables.set(card.part.name.toLowerCase(), columns ?? []);
+    if (card.edits.name) tables.set(card.edits.name.toLowerCase(), columns ?? []);
   });
   byId("result-columns").replaceChildren(...(facts.stages.at(-1).columns ?? []).map(({ name }) => new Option(name)));
 
@@ -40,7 +40,7 @@ export function showFindings(form, facts) {
 }
 
 function showSource(card, { columns, event_fields, can_trigger, warning }, runValues) {
-  const { part, mapping } = card;
+  const { edits: part, mapping } = card;
   const badge = card.querySelector("[data-warn]");
   Object.assign(badge, { hidden: !warning, title: warning?.message.replaceAll("`", "") ?? "" });
   card.querySelector("[data-never]").hidden = can_trigger;

@@ -181,8 +181,8 @@ class PipelineEditor extends HTMLElement {
       const { sources, stages, destination } = this.#form.draft;
       const isSound = !facts.problems.some(({ path }) => path[0] === "destination");
       const draft = { name: this.#saving.version ? this.#name : "draft", sources, stages, ...(isSound && { destination }) };
-      this.querySelector("[data-subject]").textContent = card.part.name;
-      this.#results.draw("preview_pipeline", { ...draft, stage: card.part.name, run_context, limit: PREVIEW_ROWS });
+      this.querySelector("[data-subject]").textContent = card.edits.name;
+      this.#results.draw("preview_pipeline", { ...draft, stage: card.edits.name, run_context, limit: PREVIEW_ROWS });
     });
   }
 
