@@ -17,7 +17,7 @@ from core.pipelines.definition import Definition
 from web.api import MAX_JSON_BYTES, context_of, limited_body
 from web.export import Download, file_headers
 from web.hang_up import unless_hung_up
-from web.page_reads import draw, filled_in, read
+from web.page_reads import draw, read
 from web.refusals import NotFound
 from web.templating import render
 
@@ -58,10 +58,10 @@ async def pipeline_page(request: Request, name: str, history: str = "", view: st
 
 
 @router.get("/sql")
-async def sql_page(request: Request) -> Response:
+async def sql_page(request: Request, sql: str = "") -> Response:
     return await draw(
         "editor/sql.html",
-        opened_with=filled_in(request, "sql", "dataset"),
+        sql=sql,
         **await read(request, "list_columns"),
     )
 

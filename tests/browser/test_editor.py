@@ -2,8 +2,11 @@ import re
 
 from playwright.sync_api import expect
 
+from core.accounts.credentials import new_link
+from core.catalog.tables import Role
 from tests.browser.editor import Editor
 from tests.harness import ORDERS, pipeline
+from tests.web.test_ghosts import add_user
 
 ONE_DAY = "SELECT * FROM orders WHERE dt = DATE '{{ run.day }}'"
 
@@ -97,6 +100,19 @@ def test_build_save_preview_deploy_and_run(server, screen):
     editor.work.get_by_role("combobox", name="From").select_option("1")
     expect(editor.work.locator("#compared")).to_contain_text(re.compile(r"\+\s+dataset: revenue"))
     screen.check_accessibility()
+
+    link = new_link(server.workspace.catalog, add_user(server, Role.VIEWER))
+    screen.visit(f"/login?token={link}")
+    screen.visit("/pipelines/daily")
+    expect(editor.sql()).to_have_attribute("aria-readonly", "true")
+    expect(source.get_by_label("Available as")).not_to_be_editable()
+    editor.sql().press("ControlOrMeta+Enter")
+    expect(editor.values.get_by_label("run.day")).to_have_value("")
+    editor.provide("Preview", day="2026-10-03")
+    expect(editor.preview).to_contain_text("1 row")
+    for view, action in (("Working", "Save"), ("Working", "Deploy"), ("Deployed", "Run")):
+        screen.press(view)
+        editor.expect_unavailable(action, re.compile("Your role does not allow this"))
 
 
 def everything(sql):

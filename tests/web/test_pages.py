@@ -124,12 +124,6 @@ def test_a_card_that_cannot_be_drawn_cannot_be_confirmed_and_spares_the_rest():
     assert "Still here" in after
 
 
-def test_a_source_that_cannot_supply_a_run_value_shows_warn(server):
-    server.upload("orders", ORDERS)
-    server.save(pipeline("daily", "FROM orders WHERE dt = '{{ run.dt }}'"))
-    assert re.search(r"WARN [^.]*run\.dt", words_of(server.http.get("/pipelines/daily").text))
-
-
 def test_a_dataset_page_shows_partitions_and_lineage(server):
     server.upload("orders", ORDERS, partition_by="dt")
     server.deploy(pipeline("doubled", "SELECT amount * 2 AS twice FROM orders"))

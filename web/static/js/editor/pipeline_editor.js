@@ -40,7 +40,7 @@ class PipelineEditor extends HTMLElement {
     this.address = location.href;
     this.#form = new DraftForm(byId("draft"), { mayEdit, edited: () => this.#edited() });
     this.#results = new Results(this.querySelector(".results"));
-    this.#runValues = new RunValues(byId("run-values"), () => parseExactly(this.dataset.lastValues ?? "{}"));
+    this.#runValues = new RunValues(byId("editor-values"), () => parseExactly(this.dataset.lastValues ?? "{}"));
     const { source, stored } = this.dataset;
     const blank = source ? newPipeline([source], selectAll(source)) : newPipeline([], "");
     this.#heard = stored;

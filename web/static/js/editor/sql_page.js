@@ -25,8 +25,7 @@ class SqlPage extends HTMLElement {
     this.#choices.addEventListener("change", () => this.actions.showChart());
     this.#editor.addEventListener("input", () => this.#edited());
 
-    const { sql, dataset } = JSON.parse(this.dataset.openedWith);
-    this.querySelector("textarea").value = sql ?? (dataset ? selectAll(dataset) : (sessionStorage.getItem(this.#storageKey) ?? ""));
+    this.querySelector("textarea").value = this.dataset.sql || (sessionStorage.getItem(this.#storageKey) ?? "");
     history.replaceState({ htmx: true }, "", "/sql"); // a reload then keeps what is typed next
     this.#edited();
   }

@@ -1,0 +1,44 @@
+import io
+
+import duckdb
+from python_calamine import CalamineWorkbook
+
+from tests.harness import ORDERS, HttpClient
+
+
+def test_a_download_holds_every_row_in_each_format(server, tmp_path):
+    def download(kind):
+        sent = {"sql": "SELECT range AS n, range AS n FROM range(1500);", "format": kind}
+        return server.http.post("/editor/download", json=sent).raise_for_status().content
+
+    assert download("csv").splitlines()[1:] == [b"%d,%d" % (n, n) for n in range(1500)]
+    sheet = CalamineWorkbook.from_filelike(io.BytesIO(download("xlsx"))).get_sheet_by_index(0)
+    assert sheet.to_python()[1:] == [[n, n] for n in range(1500)]
+    (file := tmp_path / "query.parquet").write_bytes(download("parquet"))
+    assert duckdb.read_parquet(str(file)).fetchall() == [(n, n) for n in range(1500)]
+
+
+def test_bad_input_is_refused_by_code(server, caplog):
+    cases = [
+        ("drawn/query", b"[1]", "INVALID_ARGUMENTS"),
+        ("drawn/query", b'{"sql": "FROM nowhere"}', "DATASET_NOT_FOUND"),
+        ("drawn/delete_dataset", b'{"name": "orders"}', "NOT_FOUND"),
+        ("diff", b"{", "INVALID_ARGUMENTS"),
+        ("download", b'{"sql": "SELECT 1", "format": "pdf"}', "INVALID_ARGUMENTS"),
+        ("download", b'{"sql": "SELECT nope", "format": "csv"}', "INVALID_SQL"),
+    ]
+    for path, body, code in cases:
+        assert server.http.post(f"/editor/{path}", content=body).json()["error"]["code"] == code
+    assert server.http.get("/new/pipeline?source=nowhere").status_code == 404
+    assert not caplog.records
+
+
+def test_a_key_gets_no_restricted_rows_from_the_editor(server):
+    server.upload("orders", ORDERS)
+    server.call("set_dataset_restricted", name="orders", restricted=True)
+    agent = HttpClient(server.url, server.call("create_key", name="bot", scope="write")["key"])
+    with agent.http:
+        for path, extra in (("drawn/query", {}), ("download", {"format": "csv"})):
+            sent = {"sql": "FROM orders", **extra}
+            assert "7.25" in server.http.post(f"/editor/{path}", json=sent).text
+            assert agent.http.post(f"/editor/{path}", json=sent).status_code == 403
