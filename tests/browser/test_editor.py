@@ -128,7 +128,7 @@ def everything(sql):
         partition_by=["dt"],
         on_schema_change="add_columns",
         checks=[
-            {"type": "accepted_values", "columns": ["id"], "values": [2**60 + 1, 1.0, True, "a,"]},
+            {"type": "accepted_values", "columns": ["id"], "values": [2**60 + 1, 1.0, "2", 3, 4]},
             {"type": "row_count", "min": 0, "max": 2**60 + 1},
         ],
         wait_for_all_sources=True,
