@@ -60,7 +60,7 @@ def diff(
             if conflict := each["conflict"]:
                 say(f"{conflict['message']} `apply` would refuse it.", fg="yellow")
             say()
-        say(f"`apply` would leave {_tally(found['resources'])}." if changed else "Nothing differs.")
+        say(f"With `apply`: {_tally(found['resources'])}." if changed else "Nothing differs.")
         if found["without_files"] and folder.chosen == folder.root:
             note(f"Only on the server: {', '.join(found['without_files'])}.")
 

@@ -4,7 +4,7 @@ from pydantic import BaseModel, Field
 
 from core.errors import Problem
 from core.operations.definition import Context, read
-from core.pipelines.definition import difference
+from core.pipelines.definition import difference, yaml_lines
 from core.resources.comparison import Checkout, Compared, Comparison, Status
 from core.resources.kind import kind_named
 
@@ -40,7 +40,9 @@ def _difference(comparison: Comparison, compared: Compared) -> ResourceDifferenc
     resource, kind, lines = compared.resource, kind_named(compared.resource.key.kind), []
     if compared.status != Status.UNCHANGED and comparison.may_see(resource.key):
         after = kind.canonical(resource.definition)
-        lines = difference(kind.canonical(compared.current) if compared.current else {}, after)
+        lines = [f"+{line}" for line in yaml_lines(after)]
+        if compared.current:
+            lines = difference(kind.canonical(compared.current), after)
     objection = comparison.objection(compared)
     return ResourceDifference(
         **resource.key._asdict(),

@@ -89,6 +89,9 @@ def _explained(model: type[BaseModel], error: ErrorDetails) -> InvalidArguments:
             return InvalidArguments(f"`{name}` must be {listed(choices, 'or')}.", hint=near)
         case shape if shape in _SHAPES:
             wanted, hint = _SHAPES[shape]
+            inner = _model_at(model, place).model_fields if shape == "model_type" else {}
+            if required := next((key for key in inner if inner[key].is_required()), None):
+                hint = f"Write `{{{required}: ...}}`, with a space after the colon."
             each = "Each of " if isinstance(error["loc"][-1], int) else ""
             return InvalidArguments(f"{each}`{name}` must be {wanted}.", hint=hint)
     return InvalidArguments(f"`{name}`: {reason}.", hint=about)

@@ -76,6 +76,8 @@ def unknown_names(
     resources: Sequence[Resource], definitions: Mapping[Key, Any]
 ) -> Iterator[tuple[Resource, Key, str]]:
     """What the resources use that none of the definitions is or will write, with a hint."""
+    if not all(definitions.values()):  # the one that cannot be read may be what writes it
+        return
     known = {*definitions, *(Key("dataset", name) for name in writers_in(definitions))}
     suggestions = iter(range(_SUGGESTIONS))
     for resource in (each for each in resources if each.definition):

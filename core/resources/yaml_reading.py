@@ -22,6 +22,10 @@ _VALUE_COST = 50
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,99}")
 _FRACTION = re.compile(r"-?[0-9]+\.[0-9]+(e[-+][0-9]+)?")
+_UNSEEN = {
+    "\t": "Indent with spaces, not tabs.",
+    "\xa0": "This line or the one before holds a no-break space. Type a plain one.",
+}
 _QUOTING = "Check the indentation, and put quotes around a value that holds `: `, ` #` or `{`."
 
 
@@ -75,8 +79,8 @@ def read_trees(text: str, budget: Budget) -> Iterator[Tree]:
         is_unclosed = opened and re.search("quoted|flow|simple key", error.context or "")
         line = getattr(opened if is_unclosed else mark, "line", 0) + 1
         said = " ".join(filter(None, (error.problem, error.context)))
-        has_tab = "\t" in "".join(text.split("\n")[line - 1 : line])
-        hint = "Indent with spaces, not tabs." if has_tab else _QUOTING
+        near = "".join(text.split("\n")[max(line - 2, 0) : line])
+        hint = next((_UNSEEN[each] for each in reversed(near) if each in _UNSEEN), _QUOTING)
         raise Unreadable(line, InvalidYaml(f"This is not YAML: {said}.", hint=hint)) from None
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
@@ -137,6 +141,8 @@ class _Reader:
             if not isinstance(key, yaml.ScalarEvent):
                 hint = "Put quotes around a value that starts with `{{`."
                 raise Unreadable(line, InvalidYaml("A key must be plain text.", hint=hint))
+            if key.value.startswith("\xa0"):
+                raise Unreadable(line, InvalidYaml("The indent is not YAML.", hint=_UNSEEN["\xa0"]))
             at = (*place, key.value)
             if key.value in own:
                 said = f"`{key.value}` is given twice, first on line {self.tree.lines[at]}."

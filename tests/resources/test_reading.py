@@ -58,6 +58,9 @@ def read(texts, **variables):
         (SHOP + "  prot: 1\n", 8, "Did you mean `port`?"),
         (SHOP.replace("postgresql", "postgres"), 3, "Did you mean `postgresql`?"),
         (SHOP.replace("user: u", "user: ${API_TOKEN}"), 7, "Put it in `password`"),
+        (HEAD + STAGES + "sources: [orders]\n", 6, "Write `{dataset: ...}`"),
+        ("kind:\xa0pipeline\nname: p\n", 2, "no-break space"),
+        (HEAD + "destination:\n\xa0\xa0dataset: d\n", 4, "no-break space"),
         ("kind: sync\nname: s\ntables: [{name: t}]\n", 1, "Give a `connection`"),
     ],
 )

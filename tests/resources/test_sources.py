@@ -40,6 +40,8 @@ def test_one_batch_from_a_database_through_a_pipeline(engine, shop):
     texts = [total, sync_file("orders", read_mode="snapshot_only"), shop]
     assert list(apply(engine, texts, **SECRET).values()) == ["CREATED"] * 3
     assert engine.call("get_sync", name="copy")["observed_state"] == "NEW"
+    with refused("DATASET_NOT_FOUND", "Start the sync `copy` first"):
+        engine.call("deploy_changed")
     finished(engine, "copy")
     engine.wait(*engine.call("deploy_changed")["run_ids"])
     assert engine.rows("FROM total") == [[2]]
