@@ -1,14 +1,12 @@
 """Times `validate`, `apply`, `diff` and `export` as whole processes, on a chain of pipelines."""
 
 import argparse
-import os
-import sys
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.server import serving
-from benchmarks.start_up import seconds_of
+from benchmarks.start_up import PROGRAM, environment_for, seconds_of
 
 PIPELINE = """kind: pipeline
 name: p{number}
@@ -35,15 +33,11 @@ def main() -> None:
     parser.add_argument("--pipelines", type=int, default=200, metavar="N")
     parser.add_argument("--repeats", type=int, default=5, metavar="N")
     options = parser.parse_args()
-    program = str(Path(sys.executable).with_name("sluicegate"))
     with TemporaryDirectory() as folder, serving(Path(folder, "data")) as api:
         write_workspace(workspace := Path(folder, "work"), options.pipelines)
         (first := Path(folder, "first.csv")).write_text("id,amount\n1,2\n")
         api.upload(first, dataset="d0")
-        environment = os.environ | {
-            "SLUICEGATE_URL": "http://{}:{}".format(*api.address),
-            "SLUICEGATE_KEY": api.call("create_key", name="timing", scope="write")["key"],
-        }
+        environment = environment_for(api, "write")
         print(f"| Command, on {options.pipelines:,} pipelines | Median |\n|---|---|")
         for verb, expected, repeats in (
             ("validate", "No faults", options.repeats),
@@ -52,7 +46,7 @@ def main() -> None:
             ("diff", "Nothing differs", options.repeats),
             ("export", "UNCHANGED", options.repeats),
         ):
-            command = [program, "-w", str(workspace), verb]
+            command = [PROGRAM, "-w", str(workspace), verb]
             seconds = median(seconds_of(command, environment, expected) for _ in range(repeats))
             print(f"| `{verb}`: {expected} | {seconds:.2f} s |")
 

@@ -75,7 +75,10 @@ class Folder:
         return list(map(self._name, _files_under(self.root, (".sql",))))
 
     def _name(self, path: Path) -> str:
-        return path.relative_to(self.root).as_posix()
+        name = path.relative_to(self.root).as_posix()
+        if re.search(r"[\x00-\x1f\ud800-\udfff]", name):
+            raise Refused("FILE_UNUSABLE", f"The name {name!a} is not plain text.", "Rename it.")
+        return name
 
     def _read(self, name: str) -> str:
         with (self.root / name).open("rb") as file:

@@ -54,6 +54,8 @@ class Datasets(DatasetFormat, Kind[DatasetDefinition]):
         if current:
             left_out = (name for name in _SWITCHES if getattr(wanted, name) is None)
             fields |= {name: getattr(current, name) for name in left_out}
+        if wanted.restricted and _inherits_restriction(wanted.name, batch):
+            fields["restricted"] = False  # as `stored` has it
         if current and not wanted.place:
             fields |= {name: getattr(current, name) for name in PLACE}
         elif wanted.path and not (current and current.path == wanted.path):
@@ -116,6 +118,12 @@ class Datasets(DatasetFormat, Kind[DatasetDefinition]):
         if current or wanted.place or wanted.name in batch.writers:
             return None
         return "There is no such dataset yet. The file takes effect with its first upload."
+
+
+def _inherits_restriction(name: str, batch: Batch) -> bool:
+    live = (Dataset.name == name, col(Dataset.deleted_at).is_(None))
+    with batch.context.workspace.catalog.read() as session:
+        return bool(session.exec(select(Dataset.restricted_by).where(*live)).first())
 
 
 def _switched(wanted: DatasetDefinition, current: DatasetDefinition | None) -> list[str]:

@@ -125,6 +125,14 @@ def test_each_kind_can_be_updated(shop, tmp_path):
     assert (orders["description"], orders["restricted"]) == ("two", False)
 
 
+def test_a_restriction_that_is_inherited_may_be_spelled_out(shop):
+    shop.deploy(pipeline("copy", "FROM orders"))
+    shop.call("set_dataset_restricted", name="orders", restricted=True)
+    texts = [document("dataset", {"name": "copy", "restricted": True})]
+    assert apply(shop, texts) == {"dataset/copy": "UNCHANGED"}
+    assert shop.call("get_dataset", name="copy")["restricted"]
+
+
 def test_an_app_may_wait_for_a_pipeline_of_the_batch(shop):
     app = SHIP | {"inputs": [{"alias": "o", "dataset": "lines"}]}
     apply(shop, [document("app", app), pipeline_file("lines")])

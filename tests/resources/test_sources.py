@@ -35,18 +35,20 @@ def finished(engine, name):
     eventually(lambda: engine.call("get_sync", name=name)["observed_state"] == "COMPLETED")
 
 
-def test_one_batch_from_a_database_through_a_pipeline(engine, shop):
+def test_one_batch_from_a_database_through_a_pipeline_and_back(engine, postgres, shop):
+    back = {"name": "back", "target": "shop", "tables": [{"name": "total", "keys": ["n"]}]}
     total = pipeline_file("total", "SELECT count(*) AS n FROM orders")
-    texts = [total, sync_file("orders", read_mode="snapshot_only"), shop]
-    assert list(apply(engine, texts, **SECRET).values()) == ["CREATED"] * 3
+    texts = [document("sync", back), total, sync_file("orders", read_mode="snapshot_only"), shop]
+    assert list(apply(engine, texts, **SECRET).values()) == ["CREATED"] * 4
     assert engine.call("get_sync", name="copy")["observed_state"] == "NEW"
     with refused("DATASET_NOT_FOUND", "Start the sync `copy` first"):
         engine.call("deploy_changed")
     finished(engine, "copy")
     engine.wait(*engine.call("deploy_changed")["run_ids"])
-    assert engine.rows("FROM total") == [[2]]
+    finished(engine, "back")
+    assert postgres.execute("SELECT n FROM total") == [[2]]
     assert set(apply(engine, texts, **SECRET).values()) == {"UNCHANGED"}
-    assert list(apply(engine, export(engine)).values()) == ["UNCHANGED"] * 3
+    assert list(apply(engine, export(engine)).values()) == ["UNCHANGED"] * 4
 
 
 def test_upsert_needs_a_key_and_nothing_is_stored(engine, shop):
