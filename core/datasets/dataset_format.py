@@ -8,10 +8,13 @@ from core.datasets.readers.options import ReadOptions
 from core.names import Name, Strict
 from core.resources.documents import Json
 from core.resources.formats import Format, Uses, trimmed
+from core.sources.syncs.definition import SourceName
 from core.sql.columns import fold
 from core.timetable import Timetable
 
-PLACE = {"path", *ReadOptions.model_fields}
+_IN_FILES = {"path", *ReadOptions.model_fields}
+_EXTERNAL = {"connection", "table", "cache_seconds"}
+PLACE = _IN_FILES | _EXTERNAL
 _STAYS = "Left out, it stays as it is."
 
 Tier = Annotated[
@@ -50,11 +53,18 @@ class DatasetDefinition(ReadOptions, frozen=True):
         max_length=4096,
         description="Registers the files there, which are then read in place.",
     )
+    connection: Name | None = Field(None, description="With `table`, makes it external.")
+    table: SourceName | None = None
+    cache_seconds: int = Field(0, ge=0, le=86_400, description="How long a read is reused.")
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
-        if self.place and not self.path:
-            raise ValueError(f"`{next(iter(self.place))}` goes only with a `path`")
+        if self.path and self.connection:
+            raise ValueError("give a `path` or a `connection`, not both")
+        if not self.path and (given := self.place.keys() & _IN_FILES):
+            raise ValueError(f"`{min(given)}` goes only with a `path`")
+        if self.place.keys() & _EXTERNAL and not (self.connection and self.table):
+            raise ValueError("an external dataset needs a `connection` and a `table`")
         if self.place and self.published_as_delta:
             raise ValueError("a dataset that is read in place cannot be `published_as_delta`")
         if len({fold(each.name) for each in self.columns}) < len(self.columns):
@@ -83,7 +93,8 @@ class DatasetFormat(Format[DatasetDefinition]):
     rank = 20
 
     def uses(self, definition: DatasetDefinition) -> Uses:
-        return Uses(writes=[definition.name] if definition.place else [])
+        through = [definition.connection] if definition.connection else []
+        return Uses(writes=[definition.name] if definition.place else [], connections=through)
 
 
 FORMAT = DatasetFormat()

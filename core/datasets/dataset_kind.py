@@ -13,7 +13,7 @@ from core.datasets.describing import describe_dataset
 from core.datasets.lookup import find_dataset, layout_of
 from core.datasets.operations import list_datasets
 from core.datasets.readers.options import ReadOptions
-from core.datasets.registered.operations import Registration, register_dataset
+from core.datasets.registered.operations import Register, Registration, register_dataset
 from core.datasets.registered.paths import Location, locate
 from core.operations.definition import Operation
 from core.operations.plan import Effect
@@ -21,6 +21,13 @@ from core.resources.documents import Json
 from core.resources.kind import Batch, Kind
 from core.resources.tables import AwaitedDataset
 from core.restricted.operations import set_dataset_restricted
+from core.sources.connections.connection_kind import connection_after
+from core.sources.connections.external_datasets import (
+    ExternalDataset,
+    Link,
+    create_external_dataset,
+    plan_external,
+)
 from core.sql.columns import find_column
 
 _READING = set(ReadOptions.model_fields)
@@ -83,7 +90,8 @@ class Datasets(DatasetFormat, Kind[DatasetDefinition]):
             each.facts.model_dump(exclude={"update_by", *_SWITCHES}) for each in (before, after)
         ]
         changes = {
-            register_dataset: before.place != after.place,
+            create_external_dataset if wanted.connection else register_dataset: before.place
+            != after.place,
             describe_dataset: wording[0] != wording[1],
             expect_updates: before.update_by != after.update_by,
         }
@@ -98,9 +106,8 @@ class Datasets(DatasetFormat, Kind[DatasetDefinition]):
             dataset = find_dataset(session, wanted.name)
         columns = layout_of(dataset).columns if dataset else None
         if wanted.place != (current.place if current else {}):
-            registration = Registration(name=wanted.name, replace=True, **wanted.place)
-            effects.append(effect := register_dataset.function(batch.context, registration).effect)
-            columns = effect.found.columns
+            effects.append(effect := _placing(wanted, batch))
+            columns = tuple(effect.found.columns)
         described = current.facts.columns if current else {}
         for name in wanted.facts.columns:
             if columns is not None and name not in described:
@@ -118,6 +125,15 @@ class Datasets(DatasetFormat, Kind[DatasetDefinition]):
         if current or wanted.place or wanted.name in batch.writers:
             return None
         return "There is no such dataset yet. The file takes effect with its first upload."
+
+
+def _placing(wanted: DatasetDefinition, batch: Batch) -> Register | Link:
+    arguments: Json = {"name": wanted.name, "replace": True} | wanted.place
+    if wanted.connection:
+        connection = connection_after(batch, wanted.connection)
+        return plan_external(batch.context, ExternalDataset(**arguments), connection).effect
+    effect: Register = register_dataset.function(batch.context, Registration(**arguments)).effect
+    return effect
 
 
 def _inherits_restriction(name: str, batch: Batch) -> bool:
@@ -145,6 +161,8 @@ def _definition(name: str, held: dict[str, Any]) -> DatasetDefinition:
     if held.get("kind") == DatasetKind.REGISTERED:
         location = Location.model_validate(held["location"])
         place = {"path": location.path, **location.options.model_dump()}
+    elif held.get("kind") == DatasetKind.EXTERNAL:
+        place = held["location"]
     facts = {field: held[field] for field in _FACTS}
     if held.get("restricted_by"):  # it follows its sources, which say so in their own files
         facts["restricted"] = False

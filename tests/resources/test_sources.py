@@ -51,6 +51,22 @@ def test_one_batch_from_a_database_through_a_pipeline_and_back(engine, postgres,
     assert list(apply(engine, export(engine)).values()) == ["UNCHANGED"] * 4
 
 
+def test_an_external_dataset_through_a_connection_of_the_batch(engine, shop):
+    live = {"name": "live", "connection": "shop", "table": "log", "tier": "Gold"}
+    apply(engine, [shop, document("dataset", live)], **SECRET)
+    assert (engine.rows("FROM live"), engine.call("get_dataset", name="live")["tier"]) == (
+        [],
+        "Gold",
+    )
+    changed = document("dataset", live | {"table": "orders", "cache_seconds": 5})
+    assert apply(engine, [changed]) == {"dataset/live": "UPDATED"}
+    assert engine.rows("FROM live ORDER BY id") == [[1], [2]]
+    assert list(apply(engine, export(engine)).values()) == ["UNCHANGED"] * 2
+    engine.upload("kept", "id\n1\n")
+    with refused("NAME_TAKEN"):
+        apply(engine, [document("dataset", live | {"name": "kept"})])
+
+
 def test_upsert_needs_a_key_and_nothing_is_stored(engine, shop):
     snapshots = {"tables": [{"name": "log", "cursor": "id"}]}
     with refused("UPSERT_NEEDS_KEY", "1.yml:5: `log` has no primary key"):

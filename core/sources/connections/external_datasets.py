@@ -14,6 +14,7 @@ from core.operations.plan import SAMPLE_ROWS, Effect, Plan, Preview, Touched
 from core.pipelines.graph import require_writable
 from core.sources.connections.external import ExternalSource
 from core.sources.connections.lookup import require_connection
+from core.sources.connections.tables import Connection
 from core.sources.syncs.definition import SourceName
 from core.sql.columns import Column
 from core.sql.results import fetch
@@ -50,6 +51,13 @@ class Link(Effect, frozen=True):
 @change(chat=True, agents=False)
 def create_external_dataset(context: Context, arguments: ExternalDataset) -> Plan[Link]:
     """Query a connection's table live. Each query or run reads all of it, so sync a large one."""
+    return plan_external(context, arguments)
+
+
+def plan_external(
+    context: Context, arguments: ExternalDataset, connection: Connection | None = None
+) -> Plan[Link]:
+    """`connection` stands for one that the same change stores."""
     with context.workspace.catalog.read() as session:
         dataset = find_dataset(session, arguments.name)
         if not dataset:
@@ -59,16 +67,22 @@ def create_external_dataset(context: Context, arguments: ExternalDataset) -> Pla
             f"There is already a dataset `{dataset.name}`.",
             hint="Choose another name, or set `replace` if that one is external.",
         )
-    return plan_link(context, arguments.name, dataset, ExternalSource(**arguments.model_dump()))
+    return plan_link(
+        context, arguments.name, dataset, ExternalSource(**arguments.model_dump()), connection
+    )
 
 
 def plan_link(
-    context: Context, name: str, dataset: Dataset | None, source: ExternalSource
+    context: Context,
+    name: str,
+    dataset: Dataset | None,
+    source: ExternalSource,
+    connection: Connection | None = None,
 ) -> Plan[Link]:
     """It reads the whole table, since only all of the values settle some columns' types."""
     workspace, sample = context.workspace, None
     with workspace.catalog.read() as session:
-        connection = require_connection(session, source.connection)
+        connection = connection or require_connection(session, source.connection)
     table = workspace.external.read(workspace, connection, source.table)
     if context.makes_card:
         with workspace.interactive.connection() as database:
