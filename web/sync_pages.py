@@ -29,7 +29,7 @@ async def sync(request: Request, name: str, history: str = "") -> Response:
         "syncs/sync.html",
         sync=await read(request, "get_sync", name=name),
         short_history=ENTRIES_SHOWN,
-        **await read(request, "get_sync_logs", name=name, limit=limit),
+        entries=(await read(request, "get_sync_logs", name=name, limit=limit))["entries"],
         **await read(request, "list_datasets"),
     )
 
