@@ -10,6 +10,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+ANY = "*"  # the subject after a gap, in which anything may have happened
+
 
 class Topic(Enum):
     VERSION_PUBLISHED = auto()
@@ -29,6 +31,9 @@ class Event:
     topic: Topic
     subject: int | str | None = None
     detail: object = None
+
+    def covers(self, wanted: "Event") -> bool:
+        return self.topic == wanted.topic and self.subject in (wanted.subject, ANY)
 
 
 class Events:
@@ -75,7 +80,7 @@ class Events:
         loop, flag = asyncio.get_running_loop(), asyncio.Event()
 
         def listener(event: Event) -> None:
-            if event == wanted and not loop.is_closed():
+            if event.covers(wanted) and not loop.is_closed():
                 loop.call_soon_threadsafe(flag.set)
 
         with self.listening(listener):

@@ -1,15 +1,29 @@
 """The engine's settings, read from SLUICEGATE_* environment variables."""
 
+from importlib.util import find_spec
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from core.errors import Refusal
 
 
 class EngineSettings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="SLUICEGATE_", env_ignore_empty=True)
+    model_config = SettingsConfigDict(
+        env_prefix="SLUICEGATE_", env_ignore_empty=True, hide_input_in_errors=True
+    )
 
     data: Path = Field(Path("sluicegate-data"), description="The workspace's folder.")
+    catalog_url: SecretStr | None = Field(
+        None, description="A `postgresql://` URL, for a catalog that several servers share."
+    )
+    cluster: str | None = Field(
+        None, description="The address of a Dask scheduler, whose workers then execute runs."
+    )
+    lease_seconds: float = Field(
+        15, ge=1, le=3600, description="How long a server may stall before others take its work."
+    )
     memory_mb: int | None = Field(
         None, ge=256, description="Memory for all SQL together. By default, 80% of the machine's."
     )
@@ -38,6 +52,13 @@ class EngineSettings(BaseSettings):
         10_000, ge=1, description="How many requests a second each webhook takes."
     )
 
+    @field_validator("catalog_url")
+    @classmethod
+    def _is_postgresql(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith(("postgresql://", "postgres://")):
+            raise ValueError("it must begin with postgresql://")
+        return url
+
     @property
     def data_folder(self) -> Path:
         return self.data.expanduser().resolve()
@@ -46,3 +67,15 @@ class EngineSettings(BaseSettings):
     def readable_folders(self) -> list[Path]:
         named = (each.strip() for each in self.allowed_folders.split(","))
         return [Path(each).expanduser().resolve() for each in named if each]
+
+
+class ExtraNotInstalled(Refusal):
+    """A setting needs one of the package's extras."""
+
+
+def require_extra(extra: str, module: str, setting: str) -> None:
+    if not find_spec(module):
+        raise ExtraNotInstalled(
+            f"{setting} needs the `{extra}` extra.",
+            hint=f"In a clone of the project, run `pip install '.[{extra}]'`.",
+        )

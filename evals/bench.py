@@ -5,7 +5,6 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,17 +15,15 @@ from assistant.entries import Json
 from assistant.replay import RecordedCall
 from assistant.service import OPERATIONS
 from core.accounts.credentials import admin
-from core.apps.runner import AppRunner
-from core.catalog.database import Catalog
+from core.background import executing_runs
+from core.catalog.embedded import empty_catalog
 from core.catalog.tables import Run, RunState
 from core.datasets.upload import ReceivedFile
 from core.engine import open_workspace
 from core.errors import InvalidArguments
-from core.events import Events
 from core.operations.definition import Context
 from core.operations.registry import find_operation
 from core.runs.operations import await_run
-from core.runs.runner import Runner
 from core.settings import EngineSettings
 from evals.seeding import save_pipeline, write_rows
 from evals.start import CsvData, Start, TypedUpload
@@ -110,16 +107,7 @@ def _open(stack: ExitStack) -> Context:
     # Not from the environment, whose settings are for a real workspace and may point into it.
     settings = EngineSettings.model_construct(data=folder)
     with _migrating:
-        (folder / "catalog.db").write_bytes(_empty_catalog())
+        (folder / "catalog.db").write_bytes(empty_catalog())
         workspace = stack.enter_context(open_workspace(settings))
-    stack.enter_context(Runner(workspace).running())
-    stack.enter_context(AppRunner(workspace).running())
+    stack.enter_context(executing_runs(workspace))
     return Context(workspace, admin(workspace.catalog))
-
-
-@cache
-def _empty_catalog() -> bytes:
-    """Migrating one for each trial would take a quarter of a replay's time."""
-    with TemporaryDirectory() as folder:
-        Catalog(path := Path(folder, "catalog.db"), Events()).close()
-        return path.read_bytes()

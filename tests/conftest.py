@@ -5,6 +5,7 @@ import socket
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests import catalogs
 from tests.databases import MariaDbServer, PostgresServer
 from tests.harness import Engine, Served
 from tests.scripted_provider import ScriptedProvider
@@ -23,6 +24,31 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+ON_BOTH_CATALOGS = ("tests/engine/", "tests/assistant/test_gate.py")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--catalog", choices=["sqlite", "postgresql"], help="for all tests")
+
+
+def pytest_generate_tests(metafunc):
+    test, kinds = metafunc.definition, ["sqlite", "postgresql"]
+    if test.get_closest_marker("embedded") or not {"engine", "server"} & {*metafunc.fixturenames}:
+        return
+    if chosen := metafunc.config.getoption("catalog"):
+        metafunc.parametrize("catalog", [chosen], indirect=True)
+    elif test.nodeid.startswith(ON_BOTH_CATALOGS):
+        metafunc.parametrize("catalog", kinds, indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def catalog(request, monkeypatch):
+    if getattr(request, "param", None) == "postgresql":
+        shared = catalogs.Shared(request.getfixturevalue("postgres_server"))
+        monkeypatch.setattr(catalogs, "current", shared)
+    return catalogs.current
 
 
 @pytest.fixture(autouse=True)

@@ -64,9 +64,9 @@ class DatabaseServer:
         self.stop()
         self.start()
 
-    def new_database(self):
-        name = f"db{next(self._numbers)}"
-        Database(self, self.first_database).execute(f"CREATE DATABASE {name}")
+    def new_database(self, template=None):
+        name, like = f"db{next(self._numbers)}", f"TEMPLATE {template}" if template else ""
+        Database(self, self.first_database).execute(f"CREATE DATABASE {name} {like}")
         return Database(self, name)
 
     def _answers(self):
@@ -150,6 +150,7 @@ class Database:
             "user": "tester",
             "password": PASSWORD,
         }
+        self.url = f"{server.connector}://tester:{PASSWORD}@127.0.0.1:{server.port}/{name}"
 
     def connect(self):
         return self.server.connect(self.name)

@@ -14,11 +14,13 @@ from websockets.sync.client import connect
 
 from assistant.service import OPERATIONS
 from core.accounts.credentials import admin
+from core.background import working
 from core.datasets.upload import ReceivedFile
-from core.engine import open_workspace, working
+from core.engine import open_workspace
 from core.errors import Problem, Refusal
 from core.operations.definition import Context
 from core.settings import EngineSettings
+from tests import catalogs
 from web.server import open_server
 from web.settings import WebSettings
 
@@ -78,6 +80,11 @@ def as_bytes(content):
     return content.encode() if isinstance(content, str) else content
 
 
+def settings_for(folder, **settings):
+    catalog = {} if "catalog_url" in settings else catalogs.current.settings(folder)
+    return EngineSettings(data=folder, **{"memory_mb": 4000} | catalog | settings)
+
+
 class Client:
     """What tests do through any door. Subclasses give `call` and `send_file`."""
 
@@ -125,9 +132,7 @@ class Client:
 
 class Engine(Client):
     def __init__(self, folder, **settings):
-        self.settings = EngineSettings(
-            data=folder, memory_mb=settings.pop("memory_mb", 4000), **settings
-        )
+        self.settings = settings_for(folder, **settings)
 
     def __enter__(self):
         self._open, self._working = ExitStack(), ExitStack()
@@ -203,7 +208,7 @@ class Served(HttpClient):
     """The server, on a thread of the test's own process."""
 
     def __init__(self, folder, demo=False, **settings):
-        self.settings, self._demo = EngineSettings(data=folder, memory_mb=4000, **settings), demo
+        self.settings, self._demo = settings_for(folder, **settings), demo
 
     def __enter__(self):
         self._stack = ExitStack()

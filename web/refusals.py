@@ -3,11 +3,14 @@
 from typing import Any
 from urllib.parse import quote
 
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.responses import JSONResponse, Response
 
 from core.accounts.guesses import TooManyAttempts
+from core.catalog.database import CatalogUnavailable
 from core.errors import InternalError, InvalidArguments, Refusal
 from core.sql.errors import Cancelled, StorageUnavailable
 from web.paths import API, EXPORTS, MCP
@@ -85,6 +88,8 @@ def as_refusal(error: Exception) -> Refusal:
             return InvalidArguments(error.detail)
         case ClientDisconnect():
             return Cancelled()
+        case OperationalError() | PoolTimeout():
+            return CatalogUnavailable()
         case OSError():
             return StorageUnavailable(f"The data folder could not be used: {error.strerror}.")
     return InternalError()

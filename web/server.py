@@ -9,7 +9,8 @@ import uvicorn
 
 from assistant.tour.shop import load_shop
 from core.accounts.credentials import admin, new_link
-from core.engine import open_workspace, working
+from core.background import working
+from core.engine import open_workspace
 from core.errors import Refusal
 from core.operations.definition import Context
 from core.settings import EngineSettings

@@ -14,9 +14,10 @@ from assistant.messages import to_messages
 from assistant.service import OPERATIONS, Assistant
 from benchmarks.cycle.trial import DATASET, REPLY, TOOL, Approval
 from core.accounts.credentials import admin
+from core.background import working
 from core.datasets.lookup import require_dataset
 from core.datasets.upload import ReceivedFile
-from core.engine import open_workspace, working
+from core.engine import open_workspace
 from core.operations.definition import Context
 from core.settings import EngineSettings
 

@@ -7,22 +7,21 @@ from core.apps.app_type import require_type
 from core.apps.definition import AppDefinition
 from core.apps.inputs import checked_query, reading_inputs
 from core.apps.worker import WorkerJob
-from core.apps.workers import Workers
 from core.datasets.table import Table
 from core.errors import LimitExceeded, Problem
+from core.runs.executor import Site
 from core.sql.columns import Column, require_distinct, stored_column, typed
 from core.sql.quoting import identifier, string
 from core.sql.results import bind
-from core.workspace import Workspace
 
 MAX_INPUT_ROWS = 5_000_000
 
 
 def compute_outputs(
-    workspace: Workspace, workers: Workers, definition: AppDefinition, inputs: Mapping[str, Table]
+    definition: AppDefinition, inputs: Mapping[str, Table], site: Site
 ) -> dict[str, Table] | Problem:
     """By dataset name, or why the app refused its input."""
-    kind, store = require_type(definition.type), workspace.store
+    kind, store = require_type(definition.type), site.store
     with store.draft() as folder:
         folder.mkdir()
         job = WorkerJob(
@@ -33,11 +32,11 @@ def compute_outputs(
             outputs={name: folder / f"out{at}" for at, name in enumerate(kind.outputs)},
         )
         for query in definition.input_queries:
-            _write_input(workspace, definition, inputs, query.sql, job.inputs[query.name])
-        if problem := workers.run(definition.type, job):
+            _write_input(site, definition, inputs, query.sql, job.inputs[query.name])
+        if problem := site.app_workers.run(definition.type, job):
             return problem
         tables = {}
-        with workspace.heavy.connection() as connection:
+        with site.heavy.connection() as connection:
             for name, dataset in definition.output_datasets.items():
                 types = kind.outputs[name].items()
                 columns = tuple(
@@ -49,12 +48,12 @@ def compute_outputs(
 
 
 def _write_input(
-    workspace: Workspace, definition: AppDefinition, inputs: Mapping[str, Table], sql: str, to: Path
+    site: Site, definition: AppDefinition, inputs: Mapping[str, Table], sql: str, to: Path
 ) -> None:
     query = checked_query(definition, sql)
     with (
-        workspace.heavy.connection() as connection,
-        reading_inputs(connection, workspace.store, definition, inputs, query),
+        site.heavy.connection() as connection,
+        reading_inputs(connection, site.store, definition, inputs, query),
     ):
         bound = bind(connection, query.text)
         require_distinct(bound.columns, "The input query")

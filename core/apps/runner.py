@@ -3,7 +3,8 @@
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import NamedTuple
 
 from sqlalchemy.exc import OperationalError
@@ -15,15 +16,16 @@ from core.apps.job import compute_outputs
 from core.apps.lookup import ALL_APPS, definition_of
 from core.apps.publication import OUTPUTS, publish_outputs, stop_short
 from core.apps.queue import HOLDING, WORKING
-from core.apps.workers import WorkerLost, Workers
 from core.catalog.database import Transaction
 from core.catalog.tables import App, Dataset, Run, RunState, now
 from core.datasets.lookup import DatasetNotFound, require_datasets
 from core.datasets.table import Table
 from core.errors import InternalError, Problem, Refusal
 from core.events import Event, Topic
+from core.runs.executor import Executor
 from core.runs.lifecycle import MAX_ATTEMPTS, RunInterrupted
-from core.runs.runner import RETRY_SECONDS
+from core.runs.queue import deserted_runs
+from core.runs.runner import PASSING_FAULTS, RETRY_SECONDS
 from core.sql.errors import StorageUnavailable
 from core.sql.sandbox import Cancellation
 from core.workspace import Workspace
@@ -46,15 +48,14 @@ class _Claim(NamedTuple):
 
 
 class AppRunner:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._workers = Workers(workspace.settings.run_seconds)
+    def __init__(self, workspace: Workspace, executor: Executor) -> None:
+        self._workspace, self._executor = workspace, executor
+        self._workers = executor.here.app_workers
         self._wakeups = threading.Semaphore(workspace.settings.parallel_apps)
         self._stopping = Cancellation()
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        self._recover()
         events, count = self._workspace.events, self._workspace.settings.parallel_apps
         with events.served_by("app runner", self._notice, self._work, self._stop, count):
             yield
@@ -72,13 +73,17 @@ class AppRunner:
         if event.topic == Topic.APPS_CHANGED:
             self._wakeups.release(2)  # one write can start several apps
 
-    def _recover(self) -> None:
+    def take_over(self) -> None:
         """An interrupted run published nothing. It starts again, unless its result was stored."""
-        with self._workspace.catalog.write() as transaction:
-            for run in transaction.exec(select(Run).where(col(Run.state).in_(WORKING))).all():
-                run.state, run.started_at = RunState.PENDING, None
-            stored = select(Run.id).where(Run.state == RunState.AWAITING_PUBLICATION)
-            unpublished = transaction.exec(stored).all()
+        catalog, unpublished = self._workspace.catalog, []
+        with deserted_runs(catalog, (*WORKING, RunState.AWAITING_PUBLICATION)) as deserted:
+            for transaction, run in deserted:
+                if run.state in WORKING:
+                    run.state, run.started_at = RunState.PENDING, None
+                    transaction.announce(Topic.APPS_CHANGED)
+                else:
+                    run.lease_id = catalog.lease_id
+                    unpublished.append(run.id)
         for run_id in unpublished:
             self._publish(run_id)
 
@@ -96,7 +101,8 @@ class AppRunner:
         with self._workspace.catalog.read() as session:
             apps = [each for app in session.exec(ALL_APPS) if (each := definition_of(app)).enabled]
             is_due = session.exec(_NEXT).first() is not None
-        self._workers.keep_warm({app.type for app in apps if app.type in installed_types()})
+        if not self._executor.is_remote:
+            self._workers.keep_warm({app.type for app in apps if app.type in installed_types()})
         if not is_due:
             return None
         with self._workspace.catalog.write() as transaction:
@@ -111,6 +117,7 @@ class AppRunner:
                     stop_short(transaction, run, RunState.FAILED, refusal.problem)
                     continue
                 run.state, run.started_at, run.attempt = RunState.PROCESSING, now(), run.attempt + 1
+                run.lease_id = self._workspace.catalog.lease_id
                 run.source_versions = {name: each.version for name, each in inputs.items()}
                 transaction.announce(Topic.WORKSPACE_CHANGED)
                 return _Claim(run.id, definition, inputs)
@@ -125,14 +132,15 @@ class AppRunner:
                     tables = {
                         name: self._workspace.table(each) for name, each in claim.inputs.items()
                     }
-                    return compute_outputs(self._workspace, self._workers, claim.definition, tables)
-            except (WorkerLost, StorageUnavailable, OSError, OperationalError) as error:
+                    job = partial(compute_outputs, claim.definition, tables)
+                    return self._executor.compute(job, tables.values())
+            except PASSING_FAULTS as error:
                 if self._stopped or (pause := next(pauses, None)) is None:
                     refusal = (
                         error if isinstance(error, Refusal) else StorageUnavailable(str(error))
                     )
                     return refusal.problem
-                with self._recording(claim.run_id) as (_, run):
+                with suppress(OperationalError), self._recording(claim.run_id) as (_, run):
                     run.state = RunState.RETRYING
                 self._stopping.requested.wait(pause)
             except Refusal as refusal:

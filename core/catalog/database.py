@@ -1,18 +1,16 @@
 """Transactions on the catalog: many readers, and one writer at a time."""
 
-import sqlite3
-import threading
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from functools import partial
-from pathlib import Path
+from dataclasses import dataclass
 from typing import TypeVar
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import URL, Connection, PoolProxiedConnection, create_engine, event
+from sqlalchemy import Connection, Engine
 from sqlmodel import Session
 from sqlmodel.sql.expression import SelectOfScalar
 
@@ -26,7 +24,13 @@ _writes_forbidden: ContextVar[bool] = ContextVar("writes_forbidden", default=Fal
 
 
 class NewerDataFolder(Refusal):
-    """This data folder was written by a newer release of Sluicegate. Upgrade to open it."""
+    """This workspace was written by a newer release of Sluicegate. Upgrade to open it."""
+
+
+class CatalogUnavailable(Refusal):
+    """The catalog did not answer, or has no room. A change may or may not have been made."""
+
+    status = 503
 
 
 class Transaction(Session):
@@ -46,24 +50,20 @@ class Transaction(Session):
         self.announcements.pop(Event(topic, subject), None)
 
 
-class Catalog:
-    def __init__(self, path: Path, events: Events) -> None:
-        self._events = events
-        self._lock = threading.Lock()
-        url = URL.create("sqlite", database=str(path))
-        self._readers = create_engine(url, pool_size=8, max_overflow=-1)
-        self._writers = create_engine(url)
-        for engine in (self._readers, self._writers):
-            event.listen(engine, "connect", _configure)
-        self._readers.dialect.do_begin = partial(_begin, "DEFERRED")  # type: ignore[method-assign]
-        self._writers.dialect.do_begin = partial(_begin, "IMMEDIATE")  # type: ignore[method-assign]
-        self._writer = self._writers.connect()
-        try:
-            with self._writer.begin():
-                command.upgrade(migration_config(self._writer), "head")
-        except CommandError as error:
-            self.close()
-            raise NewerDataFolder from error
+@dataclass
+class Lease:
+    """A server's right to background work. What it claims is taken over once this has ended."""
+
+    catalog: "Catalog"  # commits nothing after that
+    leads: bool = False  # it is the one server that does what only one may
+    is_lost: bool = False
+
+
+class Catalog(ABC):
+    is_shared: bool
+    lease_id: int | None = None
+    _readers: Engine
+    _events: Events
 
     def read(self) -> Session:
         """A consistent view, for use in a `with` block. What it loads stays readable after."""
@@ -73,17 +73,30 @@ class Catalog:
     def write(self, actor: str = "Sluicegate") -> Iterator[Transaction]:
         if _writes_forbidden.get():
             raise RuntimeError("a read or a plan tried to change the catalog")
-        with self._lock, Transaction(self._writer, actor) as transaction:
+        with self._alone(actor) as transaction:
             yield transaction
-            transaction.commit()
         for announcement in transaction.announcements:
             self._events.publish(announcement)
 
-    def close(self) -> None:
-        with self._lock:
-            self._writer.close()
-        self._writers.dispose()
-        self._readers.dispose()
+    @abstractmethod
+    def _alone(self, actor: str) -> AbstractContextManager[Transaction]:
+        """Begins once no other write is under way, on any server, and commits at its end."""
+
+    @abstractmethod
+    def leased(self) -> AbstractContextManager[Lease]: ...
+
+    @abstractmethod
+    def has_ended(self, session: Session, lease_id: int | None) -> bool: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def migrate(self) -> None:
+        try:
+            with self._alone("Sluicegate") as transaction:
+                command.upgrade(migration_config(transaction.connection()), "head")
+        except CommandError as error:
+            raise NewerDataFolder from error
 
 
 def find_named(session: Session, statement: SelectOfScalar[Named], name: str) -> Named | None:
@@ -109,16 +122,3 @@ def migration_config(connection: Connection) -> Config:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", "core.catalog:migrations")
     return config
-
-
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    connection.isolation_level = None  # the driver would put off BEGIN until the first write
-    connection.executescript(
-        "PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL;"
-        "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON"
-    )
-
-
-def _begin(mode: str, dbapi_connection: PoolProxiedConnection) -> None:
-    """In place of a `begin` listener, with which every statement would pay for events."""
-    dbapi_connection.cursor().execute(f"BEGIN {mode}")

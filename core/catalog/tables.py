@@ -289,6 +289,7 @@ class Run(SQLModel, table=True):
     first_run: dict[str, Any] | None = json_field(default=None)
     outputs: dict[str, Any] | None = json_field(default=None)  # an app's, until it is published
     attempt: int = 0
+    lease_id: int | None = None  # of the server that has it under way
     pipeline_version: int | None = None
     source_versions: dict[str, int] | None = json_field(default=None)
     rows_written: int | None = None

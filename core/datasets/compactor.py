@@ -19,7 +19,7 @@ from core.datasets.compaction import (
 )
 from core.datasets.loading.turns import turn_at
 from core.datasets.lookup import ALL_DATASETS, Published
-from core.events import Event
+from core.events import Event, Topic
 from core.operations.basis import Stale, check_basis, on_schema
 from core.runs.queue import ACTIVE
 from core.sources.syncs.tables import is_changed_by_key
@@ -46,8 +46,13 @@ def compacting(workspace: Workspace) -> Iterator[None]:
             woken.set()
 
     def notice(event: Event) -> None:
-        if isinstance(event.detail, Published) and event.detail.version >= FIRST_VERSION:
-            look_at(event.detail.dataset_id)
+        is_young = isinstance(event.detail, Published) and event.detail.version < FIRST_VERSION
+        if (
+            event.topic == Topic.VERSION_PUBLISHED
+            and isinstance(event.subject, int)
+            and not is_young
+        ):
+            look_at(event.subject)
 
     def work() -> None:
         with stop.applied():
@@ -58,7 +63,9 @@ def compacting(workspace: Workspace) -> Iterator[None]:
                     woken.clear()
                 for dataset_id in due:
                     try:
-                        if not compact_some(workspace, dataset_id):
+                        if _is_old(workspace, dataset_id) and not compact_some(
+                            workspace, dataset_id
+                        ):
                             look_at(dataset_id)
                     except Cancelled:
                         return
@@ -76,6 +83,12 @@ def compacting(workspace: Workspace) -> Iterator[None]:
             look_at(dataset.id)
     with workspace.events.served_by("compactor", notice, work, end):
         yield
+
+
+def _is_old(workspace: Workspace, dataset_id: int) -> bool:
+    """Another server's event does not say which version it wrote."""
+    with workspace.catalog.read() as session:
+        return session.get_one(Dataset, dataset_id).version >= FIRST_VERSION
 
 
 def compact_some(workspace: Workspace, dataset_id: int) -> bool:

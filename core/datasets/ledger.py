@@ -5,14 +5,33 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from sqlalchemy import JSON, bindparam, type_coerce, union_all
+from sqlalchemy import JSON, FunctionElement, bindparam, union_all
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
 from sqlmodel import Session, col, func, select
 
 from core.catalog.tables import DatasetFile, DatasetVersion
 from core.datasets.table import DataFile
 
 COMPACT = "compact"
-DESCRIBED: Any = type_coerce(DatasetFile.description, JSON)
+
+
+class _Json(FunctionElement[Any]):
+    type, inherit_cache = JSON(), True
+
+
+@compiles(_Json)
+def _as_it_is(element: _Json, compiler: SQLCompiler, **options: Any) -> str:
+    return compiler.process(element.clauses, **options)
+
+
+@compiles(_Json, "postgresql")
+def _parsed(element: _Json, compiler: SQLCompiler, **options: Any) -> str:
+    """PostgreSQL reads no part of a document that has a NUL, as a range of text may."""
+    return f"replace({_as_it_is(element, compiler, **options)}, 'u0000', 'u0001')::json"
+
+
+DESCRIBED: Any = _Json(col(DatasetFile.description))
 # Files are read in the order they came. One that stands in for another says so in its description.
 _PLACE = func.coalesce(DESCRIBED["place"].as_integer(), DatasetFile.id).label("place")
 _ADDED_BY_THEN = select(DatasetFile.name, DatasetFile.description, _PLACE).where(

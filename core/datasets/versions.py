@@ -117,6 +117,6 @@ def publish(
         ]:
             connection.execute(_ADD_PART, parts)
     published = Published(dataset.id, dataset.version, write, comes_last=not places)
-    transaction.announce(Topic.VERSION_PUBLISHED, detail=published)
+    transaction.announce(Topic.VERSION_PUBLISHED, dataset.id, published)
     transaction.announce(Topic.DATASET_WRITTEN, dataset.name)
     transaction.announce(Topic.WORKSPACE_CHANGED)

@@ -17,6 +17,7 @@ from core.pipelines.checks import Check, check_result, check_unique_overall
 from core.pipelines.definition import Destination
 from core.pipelines.joins import join_warnings
 from core.pipelines.program import Program
+from core.runs.executor import Site
 from core.runs.warnings import write_warnings
 from core.sql.columns import typed
 from core.sql.placeholders import Value
@@ -82,12 +83,33 @@ class Job:
         parts = (inputs, self.origin, self.destination, self.checks, layout)
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
-    def execute(self, connection: Connection, store: Store, first: FirstRun) -> tuple[Write, Table]:
-        """The write to publish, and the result within it."""
-        result, found = first.result, {}
-        if not (result and first.fingerprint == self.fingerprint and store.has(first.kept_files())):
+    @property
+    def inputs(self) -> list[Table]:
+        return list(self.program.inputs.values())
+
+    def usable(self, store: Store, first: FirstRun, *, is_first_attempt: bool) -> FirstRun:
+        """Without its result, unless that is this job's."""
+        if not first.result:
+            return first
+        if is_first_attempt:
+            if first.fingerprint == self.fingerprint and store.has(first.kept_files()):
+                return first
             store.discard(first.kept_files())
-            result = self.result(connection, store)
+        return first.model_copy(update={"result": None})
+
+    def execute(self, first: FirstRun, site: Site) -> tuple[Write, Table]:
+        """The write to publish, and the result within it."""
+        with site.heavy.connection() as connection:
+            return self._execute(connection, site.store, first)
+
+    def result_at(self, site: Site) -> Table:
+        with site.heavy.connection() as connection:
+            return self.result(connection, site.store)
+
+    def _execute(
+        self, connection: Connection, store: Store, first: FirstRun
+    ) -> tuple[Write, Table]:
+        result, found = first.result or self.result(connection, store), {}
         with discarded_on_failure(store, result):
             if result is not first.result and first.warnings_shown is not None:
                 found = join_warnings(connection, store, self.program)

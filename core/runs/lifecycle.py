@@ -200,12 +200,6 @@ def fail(transaction: Transaction, claim: Claim, problem: Problem) -> None:
         _fail(transaction, run, claim.pinned.definition.name, problem)
 
 
-def requeue_interrupted(transaction: Transaction) -> None:
-    """An interrupted run committed nothing, so it can simply start again."""
-    for run in transaction.exec(select(Run).where(col(Run.state).in_(ACTIVE))).all():
-        requeue(transaction, run)
-
-
 def _current_attempt(transaction: Transaction, claim: Claim) -> Run | None:
     run = transaction.exec(_BY_ID, params={"run": claim.run.id}).one()
     return run if run.state in ACTIVE and run.attempt == claim.run.attempt else None

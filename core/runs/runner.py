@@ -4,30 +4,36 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 
 from sqlalchemy.exc import OperationalError
 
+from core.apps.workers import WorkerLost
+from core.catalog.database import CatalogUnavailable
 from core.datasets.table import parse_values
 from core.errors import InternalError, Problem, Refusal
 from core.events import Event, Topic
 from core.runs import lifecycle, series
+from core.runs.cluster.errors import ClusterUnavailable
+from core.runs.executor import Executor
 from core.runs.job import FirstRun
 from core.runs.lifecycle import Claim, Product
-from core.runs.queue import hand_over
+from core.runs.queue import ACTIVE, deserted_runs, hand_over, requeue
 from core.sql.errors import StorageUnavailable
 from core.sql.sandbox import Cancellation
 from core.workspace import Workspace
 
 RETRY_SECONDS = (0.2, 1.0, 5.0)
+PASSING_FAULTS = (StorageUnavailable, ClusterUnavailable, WorkerLost, OSError, OperationalError)
 _UNSEEN_SECONDS = 0.02
 
 log = logging.getLogger(__name__)
 
 
 class Runner:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, workspace: Workspace, executor: Executor) -> None:
+        self._workspace, self._executor = workspace, executor
         self._wakeups = threading.Semaphore(workspace.settings.parallel_runs)
         self._stopping = threading.Event()
         self._under_way: dict[object, Cancellation] = {}
@@ -35,13 +41,17 @@ class Runner:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with self._workspace.catalog.write() as transaction:
-            lifecycle.requeue_interrupted(transaction)
         count = self._workspace.settings.parallel_runs
         with self._workspace.events.served_by(
             "runner", self._notice, self._work, self._stop, count
         ):
             yield
+
+    def take_over(self) -> None:
+        """An interrupted run committed nothing, so it can simply start again."""
+        with deserted_runs(self._workspace.catalog, ACTIVE) as deserted:
+            for transaction, run in deserted:
+                requeue(transaction, run)
 
     def _stop(self) -> None:
         self._stopping.set()
@@ -75,6 +85,7 @@ class Runner:
                     elif done and isinstance(outcome, Problem):
                         lifecycle.fail(transaction, done, outcome)
                     if claim := lifecycle.dispatch_next(transaction, self._last_pipeline):
+                        claim.run.lease_id = self._workspace.catalog.lease_id
                         self._last_pipeline = claim.pipeline_id
                         if done and done.pipeline_id != claim.pipeline_id:
                             hand_over(transaction, done.pipeline_id)
@@ -96,7 +107,7 @@ class Runner:
                 for pause in RETRY_SECONDS:
                     try:
                         return self._execute(claim)
-                    except (StorageUnavailable, OSError, OperationalError) as error:
+                    except PASSING_FAULTS as error:
                         log.warning("Run %s will be tried again: %s", claim.run.id, error)
                         cancellation.requested.wait(pause)
                 return self._execute(claim)
@@ -104,6 +115,8 @@ class Runner:
             return refusal.problem
         except OSError as error:
             return StorageUnavailable(str(error)).problem
+        except OperationalError:
+            return CatalogUnavailable("The catalog did not answer.").problem
         except Exception:
             log.exception("Run %s hit a fault", claim.run.id)
             return InternalError().problem
@@ -114,12 +127,19 @@ class Runner:
         workspace, run = self._workspace, claim.run
         job, cursors = claim.pinned.job(workspace, parse_values(run.run_values), run.rebuild)
         first = FirstRun.model_validate(run.first_run or {})
-        started = time.monotonic()
-        with workspace.heavy.connection() as connection, self._shown_as_running(claim):
-            write, result = job.execute(connection, workspace.store, first)
+        # An interrupted attempt may live on elsewhere, and would discard the dry run's files.
+        first = job.usable(workspace.store, first, is_first_attempt=run.attempt == 1)
+        started, work = time.monotonic(), partial(job.execute, first)
+        with self._shown_as_running(claim):
+            write, result = (
+                work(self._executor.here)
+                if first.result
+                else self._executor.compute(work, job.inputs)
+            )
         products = [Product(run.id, write, result.rows, cursors)]
-        if time.monotonic() - started < series.QUICK_SECONDS:
-            products += series.compute_next(workspace, claim, write.applied_to(job.current))
+        if pace := series.pace_behind(self._executor, time.monotonic() - started):
+            left = write.applied_to(job.current)
+            products += series.compute_next(workspace, self._executor, pace, claim, left)
         return products
 
     @contextmanager
@@ -127,7 +147,8 @@ class Runner:
         """A run that ends before anyone could look is spared this commit."""
 
         def mark() -> None:
-            with self._workspace.catalog.write() as transaction:
+            wanted = True
+            with suppress(OperationalError), self._workspace.catalog.write() as transaction:
                 wanted = not self._stopping.is_set() and lifecycle.mark_running(transaction, claim)
             if not wanted and (cancellation := self._under_way.get(claim.run.id)):
                 cancellation.cancel()

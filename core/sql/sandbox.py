@@ -61,6 +61,8 @@ class Cancellation:
             if self.connections:
                 threading.Timer(0.05, self.cancel).start()
 
+    interrupt = cancel  # so that one can be watched by another
+
 
 _cancellation: ContextVar[Cancellation | None] = ContextVar("cancellation", default=None)
 

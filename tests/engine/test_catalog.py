@@ -13,14 +13,14 @@ from core.engine import CatalogMissing, DataFolderInUse
 from tests.harness import ORDERS, Engine
 
 
-def test_the_migrations_build_exactly_the_tables(engine):
+def test_the_migrations_build_exactly_the_tables(engine, catalog):
     with engine.workspace.catalog.read() as session:
-        assert (
-            compare_metadata(MigrationContext.configure(session.connection()), SQLModel.metadata)
-            == []
-        )
+        options = {"compare_type": not catalog.is_shared}
+        context = MigrationContext.configure(session.connection(), opts=options)
+        assert compare_metadata(context, SQLModel.metadata) == []
 
 
+@pytest.mark.embedded
 def test_commits_are_synced(engine):
     with engine.workspace.catalog.write() as transaction:
         pragmas = [
@@ -30,6 +30,7 @@ def test_commits_are_synced(engine):
     assert pragmas == ["wal", 2]
 
 
+@pytest.mark.embedded
 def test_a_second_server_cannot_open_the_folder(engine):
     with pytest.raises(DataFolderInUse), Engine(engine.settings.data):
         pass

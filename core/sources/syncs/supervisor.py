@@ -13,7 +13,7 @@ from core.sources.syncs.tables import Sync, SyncState
 from core.sources.syncs.worker import attend
 from core.workspace import Workspace
 
-_AFTER_A_FAULT_SECONDS = 10
+_AFTER_A_FAULT_SECONDS = 3
 _PARTING_SECONDS = 5  # a driver may be waiting for a database that does not answer
 
 log = logging.getLogger(__name__)

@@ -4,6 +4,8 @@ import logging
 import time
 from contextlib import suppress
 
+from sqlalchemy.exc import OperationalError
+
 from core.alerts.log import AlertKind, close_alert, raise_alert
 from core.catalog.tables import now
 from core.errors import InternalError, Refusal
@@ -65,7 +67,7 @@ def _run(work: Assignment) -> None:
             _copy(work)
         except Stale:
             pause = 0.05  # its dataset was compacted just then
-        except SourceUnavailable as outage:
+        except (SourceUnavailable, StorageUnavailable) as outage:
             if not work.sync.error or not failing_since:
                 failing_since, pause, has_alerted = time.monotonic(), 0.1, False
                 _note_outage(work, outage)
@@ -159,7 +161,7 @@ def _try_to_release(work: Assignment) -> None:
 
 
 def _as_refusal(work: Assignment, error: Exception) -> Refusal:
-    if isinstance(error, Cancelled):
+    if isinstance(error, Cancelled | OperationalError):  # the supervisor takes it up again
         raise error
     if isinstance(error, Refusal):
         return error

@@ -66,7 +66,7 @@ class Admission:
 
     def notice(self, event: Event) -> None:
         """Runs before the change is answered, so an old secret never outlives that answer."""
-        if event == _CHANGED:
+        if event.covers(_CHANGED):
             self.load()
 
     def admit(self, name: str, secret: str) -> Hook:

@@ -1,0 +1,124 @@
+"""The threads that work in the background, for as long as this server has a lease."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from functools import partial
+
+from sqlalchemy.exc import OperationalError
+
+from core.alerts.delivery import Courier
+from core.alerts.overdue import flag_overdue
+from core.apps.queue import start_scheduled_apps
+from core.apps.runner import AppRunner
+from core.apps.workers import Workers
+from core.datasets.delta import publishing_delta
+from core.datasets.upkeep import keeping_tidy
+from core.pipelines.triggers import start_scheduled_runs
+from core.runs.executor import Executor, Site
+from core.runs.runner import Runner
+from core.settings import require_extra
+from core.sources.folders.watcher import watching_folders
+from core.sources.syncs.supervisor import Supervisor
+from core.sql.statement import warm_up
+from core.timer import timer
+from core.workspace import Workspace
+
+_LOOK_SECONDS = 0.5
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def working(workspace: Workspace) -> Iterator[None]:
+    """Executes runs, syncs, schedules, alerts and sweeps for as long as the block lasts."""
+    with ExitStack() as stack:
+        warming = threading.Thread(target=warm_up, name="warm-up")
+        warming.start()
+        stack.callback(warming.join)
+        term = stack.enter_context(closing(_Term(workspace)))
+        term.keep_up()
+        if workspace.catalog.is_shared:
+            ending = threading.Event()
+            thread = threading.Thread(target=term.go_on, args=(ending,), name="term", daemon=True)
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(ending.set)
+        yield
+
+
+@contextmanager
+def executing_runs(workspace: Workspace) -> Iterator[tuple[Runner, AppRunner]]:
+    with closing(_executor(workspace)) as executor:
+        runners = Runner(workspace, executor), AppRunner(workspace, executor)
+        with runners[0].running(), runners[1].running():
+            yield runners
+
+
+def _executor(workspace: Workspace) -> Executor:
+    settings = workspace.settings
+    here = Site(workspace.heavy, workspace.store, Workers(settings.run_seconds))
+    if not settings.cluster:
+        return Executor(here, settings.parallel_runs)
+    require_extra("cluster", "distributed", "SLUICEGATE_CLUSTER")
+    from core.runs.cluster.executor import ClusterExecutor
+
+    return ClusterExecutor(here, settings)
+
+
+@contextmanager
+def _leading(workspace: Workspace) -> Iterator[None]:
+    """What only one of a workspace's servers does."""
+    duties = (
+        partial(start_scheduled_runs, workspace.catalog),
+        partial(start_scheduled_apps, workspace.catalog),
+        partial(flag_overdue, workspace.catalog),
+        Courier(workspace).send_due,
+    )
+    with ExitStack() as stack:
+        stack.enter_context(Supervisor(workspace).running())
+        for worker in (keeping_tidy, watching_folders, publishing_delta):
+            stack.enter_context(worker(workspace))
+        for duty in duties:
+            stack.enter_context(timer(workspace.events, duty))
+        yield
+
+
+class _Term:
+    """All that runs under one lease. It is stopped before the next is taken."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._stack = workspace, ExitStack()
+        self._has_begun = self._leads = False
+
+    def keep_up(self) -> None:
+        if self._has_begun and self._lease.is_lost:
+            self.close()
+        if not self._has_begun:
+            self._lease = self._stack.enter_context(self._workspace.catalog.leased())
+            self._leased = replace(self._workspace, catalog=self._lease.catalog)
+            self._runners = self._stack.enter_context(executing_runs(self._leased))
+            self._has_begun = True
+        for runner in self._runners:
+            runner.take_over()
+        if self._lease.leads and not self._leads:
+            self._stack.enter_context(_leading(self._leased))
+            self._leads = True
+
+    def go_on(self, ending: threading.Event) -> None:
+        while not ending.wait(_LOOK_SECONDS):
+            try:
+                self.keep_up()
+            except OperationalError as error:
+                if self._has_begun:
+                    log.warning("Background work waits for the catalog: %s", error.orig)
+                self.close()
+            except Exception:
+                log.exception("Background work hit a fault, and starts again")
+                self.close()
+
+    def close(self) -> None:
+        self._has_begun = self._leads = False
+        self._stack.close()

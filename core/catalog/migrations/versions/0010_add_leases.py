@@ -1,0 +1,11 @@
+"""Add leases"""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0010"
+down_revision = "0009"
+
+
+def upgrade() -> None:
+    op.add_column("run", sa.Column("lease_id", sa.Integer(), nullable=True))

@@ -1,0 +1,41 @@
+"""Gives each data folder of a test a catalog that is already migrated, of either kind."""
+
+from contextlib import closing
+from functools import cache
+
+from core.catalog.embedded import empty_catalog
+from core.catalog.shared.catalog import SharedCatalog
+from core.events import Events
+
+
+class Embedded:
+    is_shared = False
+
+    def settings(self, folder):
+        if not folder.exists():
+            folder.mkdir(mode=0o700, parents=True)
+            (folder / "catalog.db").write_bytes(empty_catalog())
+        return {}
+
+
+class Shared:
+    is_shared = True
+
+    def __init__(self, server):
+        self._server, self.databases = server, {}
+
+    def settings(self, folder):
+        if folder not in self.databases:
+            self.databases[folder] = self._server.new_database(_migrated(self._server))
+        return {"catalog_url": self.databases[folder].url}
+
+
+@cache
+def _migrated(server):
+    template = server.new_database()
+    with closing(SharedCatalog(template.url, Events(), 60)) as catalog:
+        catalog.migrate()
+    return template.name
+
+
+current = Embedded()
