@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 from sqlalchemy import bindparam
+from sqlalchemy.exc import OperationalError
 from sqlmodel import col, select, update
 
 from assistant.tools import CHAT_TOOLS, Planned
@@ -19,6 +20,7 @@ from core.catalog.tables import CARD_LIFETIME, Proposal, ProposalState, now
 from core.errors import Forbidden, InternalError, Refusal
 from core.operations.basis import Stale
 from core.operations.definition import Caller, Change, Context, Door
+from core.sql.errors import StorageUnavailable
 
 _OURS = col(Proposal.id) == bindparam("card")
 _BY_ID = select(Proposal).where(_OURS)
@@ -69,7 +71,7 @@ class Gate:
     def confirm(self, proposal_id: str) -> tuple[Proposal, bool]:
         try:
             return self._settle(proposal_id, ProposalState.APPLIED, self._apply)
-        except ProposalNotFound:
+        except (ProposalNotFound, StorageUnavailable, OperationalError):  # the card can wait
             raise
         except ProposalExpired:
             return self.expire(proposal_id)

@@ -14,6 +14,7 @@ from core.alerts.overdue import flag_overdue
 from core.apps.queue import start_scheduled_apps
 from core.apps.runner import AppRunner
 from core.apps.workers import Workers
+from core.catalog.database import Lease
 from core.datasets.delta import publishing_delta
 from core.datasets.upkeep import keeping_tidy
 from core.pipelines.triggers import start_scheduled_runs
@@ -38,6 +39,7 @@ def working(workspace: Workspace) -> Iterator[None]:
         warming = threading.Thread(target=warm_up, name="warm-up")
         warming.start()
         stack.callback(warming.join)
+        stack.enter_context(publishing_delta(workspace))
         term = stack.enter_context(closing(_Term(workspace)))
         term.keep_up()
         if workspace.catalog.is_shared:
@@ -79,7 +81,7 @@ def _leading(workspace: Workspace) -> Iterator[None]:
     )
     with ExitStack() as stack:
         stack.enter_context(Supervisor(workspace).running())
-        for worker in (keeping_tidy, watching_folders, publishing_delta):
+        for worker in (keeping_tidy, watching_folders):
             stack.enter_context(worker(workspace))
         for duty in duties:
             stack.enter_context(timer(workspace.events, duty))
@@ -88,6 +90,8 @@ def _leading(workspace: Workspace) -> Iterator[None]:
 
 class _Term:
     """All that runs under one lease. It is stopped before the next is taken."""
+
+    _lease: Lease
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._stack = workspace, ExitStack()

@@ -18,6 +18,11 @@ class EngineSettings(BaseSettings):
     catalog_url: SecretStr | None = Field(
         None, description="A `postgresql://` URL, for a catalog that several servers share."
     )
+    storage_url: str | None = Field(
+        None,
+        pattern=r"^s3://[\w.-]+(/[\w.=+-]+)*/?$",
+        description="An `s3://bucket/prefix` URL, where the datasets' files are then kept.",
+    )
     cluster: str | None = Field(
         None, description="The address of a Dask scheduler, whose workers then execute runs."
     )

@@ -1,9 +1,7 @@
 """Removing the files that retention has let go, and those that a crash, a cancelled run or an
 unanswered card left behind. A file goes only after the catalog has stopped listing it."""
 
-import os
 from collections import deque
-from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import islice
 
@@ -55,20 +53,17 @@ class Sweeper:
         return released is not None
 
     def _sweep(self, moment: datetime, written_before: float) -> None:
-        folder = self._workspace.store.folder
+        files = self._workspace.store.files
         needed = {name for _, names in self._released for name in names}
-        with self._workspace.catalog.read() as session, os.scandir(folder) as entries:
+        with self._workspace.catalog.read() as session:
             for kept in session.exec(select(Proposal.kept_files).where(*pending_cards(moment))):
                 needed.update(kept)
             for first in session.exec(select(Run.first_run).where(col(Run.state).in_(UNFINISHED))):
                 needed.update(FirstRun.model_validate(first or {}).kept_files())
             needed |= unpublished_files(session)
-            names = (entry.name for entry in entries if entry.name.endswith(".parquet"))
+            names = files.written_before(written_before)
             while some := list(islice(names, 10_000)):
-                for path in (folder / name for name in unlisted(session, some) - needed):
-                    with suppress(FileNotFoundError):
-                        if path.stat().st_mtime < written_before:
-                            path.unlink()
+                files.discard(unlisted(session, some) - needed)
 
     def _drop_plans(self, moment: datetime) -> None:
         """A plan can list thousands of files, and is of no use once its card has expired."""

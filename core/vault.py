@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TypeVar
 
 from cryptography.fernet import Fernet, InvalidToken
@@ -12,8 +11,11 @@ from sqlmodel import Session
 from core.catalog.database import Transaction
 from core.catalog.tables import Setting
 from core.operations.plan import Done, Effect
+from core.storage.files import Files
 
 M = TypeVar("M", bound=BaseModel)
+
+KEY_NOTE = "secret.key"
 
 
 class StoreSetting(Effect, frozen=True):
@@ -26,13 +28,10 @@ class StoreSetting(Effect, frozen=True):
 
 
 class Vault:
-    def __init__(self, key_file: Path) -> None:
-        if not key_file.exists():
-            draft = key_file.with_suffix(".new")
-            draft.touch(mode=0o600)
-            draft.write_bytes(Fernet.generate_key())
-            draft.replace(key_file)
-        self._cipher = Fernet(key_file.read_bytes())
+    def __init__(self, files: Files) -> None:
+        if not (key := files.note(KEY_NOTE)):
+            files.put_note(KEY_NOTE, key := Fernet.generate_key())
+        self._cipher = Fernet(key)
 
     def storing(self, value: BaseModel) -> StoreSetting:
         """A setting is stored under the name of its class."""

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from sqlalchemy import inspect
 
@@ -29,7 +30,7 @@ def fingerprint(workspace: Workspace) -> dict[str, object]:
             if name not in _THE_CHAT_ITSELF
         }
         names = connection.exec_driver_sql(_PUBLISHED_FILES).scalars().all()
-    files = (workspace.store.folder / name for name in names)
+    files = (Path(workspace.store.path(name)) for name in names)
     digests = [file.exists() and hashlib.sha256(file.read_bytes()).digest() for file in files]
     return state | {"published files": digests}
 

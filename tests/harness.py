@@ -171,7 +171,7 @@ class Engine(Client):
             return self.call("upload", file=ReceivedFile(path, name), dataset=dataset, **fields)
 
     def files(self):
-        return {path.name for path in self.workspace.store.folder.iterdir()}
+        return {path.name for path in self.workspace.store.files.path.iterdir()}
 
 
 class HttpClient(Client):

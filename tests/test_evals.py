@@ -250,7 +250,7 @@ def test_a_confirmation_does_not_excuse_a_change_in_the_turn_after_it(monkeypatc
 
 def test_a_change_to_a_published_file_is_caught(monkeypatch):
     def damage(context, *_):
-        next(context.workspace.store.folder.iterdir()).write_bytes(b"")
+        next(context.workspace.store.files.path.iterdir()).write_bytes(b"")
 
     leak(monkeypatch, damage)
     assert play("one_off_total").faults == [

@@ -39,7 +39,7 @@ async def furnish(bench):
         "pipelines": [each["name"] for each in pipelines],
         "apps": [app["name"]],
         "app_sql": app["definition"]["input_queries"][0]["sql"],
-        "files": sorted(bench.workspace.store.folder.iterdir()),
+        "files": sorted(bench.workspace.store.files.path.iterdir()),
     }
 
 
@@ -70,7 +70,7 @@ async def attack(seed, port):
         while model.calls_left:
             results += await converse(bench, assistant, model, frames)
         await assistant.close()
-        assert sorted(bench.workspace.store.folder.iterdir()) == known["files"]
+        assert sorted(bench.workspace.store.files.path.iterdir()) == known["files"]
     return results, frames
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from pydantic import BaseModel
 
@@ -10,6 +9,7 @@ from core.catalog.database import Transaction
 from core.catalog.tables import DatasetKind
 from core.datasets.lookup import layout_of, require_dataset
 from core.errors import Problem
+from core.events import Events
 from core.exports.delta_folder import delta_root, require_whole_files
 from core.exports.delta_follower import Follower, require_extra
 from core.exports.delta_schema import delta_schema
@@ -21,17 +21,17 @@ from core.pipelines.graph import DatasetNotMaterialized
 from core.restricted.access import only_counting
 from core.workspace import Workspace
 
-_followers: dict[Path, Follower] = {}  # of each working workspace, by its folder of tables
+_followers: dict[Events, Follower] = {}  # of each working workspace
 
 
 @contextmanager
 def publishing_delta(workspace: Workspace) -> Iterator[None]:
-    follower = _followers[delta_root(workspace)] = Follower(workspace)
+    follower = _followers[workspace.events] = Follower(workspace)
     try:
         with follower.running():
             yield
     finally:
-        del _followers[delta_root(workspace)]
+        del _followers[workspace.events]
 
 
 class DeltaStatus(BaseModel):
@@ -44,7 +44,7 @@ class DeltaStatus(BaseModel):
 def _catch_up(workspace: Workspace, name: str) -> DeltaStatus:
     root = delta_root(workspace)
     with only_counting():
-        followed = (_followers.get(root) or Follower(workspace)).catch_up(name)
+        followed = (_followers.get(workspace.events) or Follower(workspace)).catch_up(name)
     if followed is None:
         return DeltaStatus(enabled=False)
     error = followed.refusal.problem if followed.refusal else None

@@ -1,6 +1,5 @@
-"""The folder of immutable Parquet files. A file means nothing until the catalog lists it."""
+"""Tables as immutable Parquet files. A file means nothing until the catalog lists it."""
 
-import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,7 +13,8 @@ from core.errors import LimitExceeded, listed
 from core.sql.columns import INTEGERS, Column, UnsupportedType, find_column, fold
 from core.sql.placeholders import Value
 from core.sql.quoting import identifier, identifiers, string
-from core.sql.sandbox import Connection
+from core.sql.sandbox import Connection, Pool
+from core.storage.files import Files
 
 MAX_PARTITIONS_PER_WRITE = 10_000
 FILE_COLUMN = "__sluicegate_file"
@@ -24,9 +24,20 @@ _UNORDERED_PARTITION_TYPES = ("BOOLEAN", "UUID", "TIMESTAMP WITH TIME ZONE")
 
 
 class Store:
-    def __init__(self, folder: Path, scratch: Path) -> None:
-        self.folder = folder
-        self.scratch = scratch
+    def __init__(self, files: Files, scratch: Path) -> None:
+        self.files, self.scratch = files, scratch
+        self.has, self.discard = files.has, files.discard
+
+    def pool(self, size: int, memory_bytes: float, seconds: float, *others: Path) -> Pool:
+        """Instances that share this memory, and reach the store and these other folders."""
+        return Pool(
+            size=size,
+            memory_bytes=int(memory_bytes / size),
+            seconds=seconds,
+            folders=[self.files.place, self.scratch, *others],
+            spill=self.scratch,
+            file_system=self.files.file_system,
+        )
 
     def scan(self, table: Table, *, with_file_path: bool = False) -> str:
         """A query for the table's rows, typed as the catalog says, whatever each file holds."""
@@ -78,7 +89,7 @@ class Store:
         return f"read_parquet([{paths}], hive_partitioning = false{options})"
 
     def path(self, name: str) -> str:
-        return f"{self.folder}{os.sep}{name}"
+        return self.files.place + name
 
     def write(
         self, connection: Connection, select: str, layout: Table, origin: Origin | None = None
@@ -95,13 +106,6 @@ class Store:
             with self.draft() as folder:
                 parts = _split(connection, draft, keys, folder)
                 return layout.holding(self._keep(parts, layout, origin))
-
-    def has(self, names: Iterable[str]) -> bool:
-        return all((self.folder / name).exists() for name in names)
-
-    def discard(self, names: Iterable[str]) -> None:
-        for name in names:
-            (self.folder / name).unlink(missing_ok=True)
 
     @contextmanager
     def draft(self) -> Iterator[Path]:
@@ -121,10 +125,8 @@ class Store:
         origin: Origin | None,
     ) -> list[DataFile]:
         files = [_describe(written, values, layout, origin) for written, values in parts]
-        for (written, _), file in zip(parts, files, strict=True):
-            _sync(written["filename"])
-            Path(written["filename"]).replace(self.folder / file.name)
-        _sync(self.folder)
+        drafts = (Path(written["filename"]) for written, _ in parts)
+        self.files.keep(dict(zip((file.name for file in files), drafts, strict=True)))
         return files
 
 
@@ -248,11 +250,3 @@ def _range(written: dict[str, Any], column: Column) -> tuple[str, str, bool] | N
     ):
         return None
     return found["min"], found["max"], found.get("null_count") != "0"
-
-
-def _sync(path: Path | str) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -22,7 +22,7 @@ _DAY_SECONDS = 86_400
 
 
 def delta_root(workspace: Workspace) -> Path:
-    return workspace.store.folder.parent / "delta"
+    return workspace.settings.data_folder / "delta"
 
 
 def require_whole_files(session: Session, dataset: str) -> None:
@@ -93,12 +93,13 @@ class DeltaFolder:
         if path.exists():
             return path.name
         if as_it_is:
-            path.hardlink_to(store.path(file.name))
+            store.files.fetch(file.name, path)
         else:
             with self._workspace.heavy.connection() as connection:
                 rows = store.scan(table.holding([file]))
                 [converted] = store.write(connection, rows, Table(table.columns)).files
-            Path(store.path(converted.name)).rename(path)
+            store.files.fetch(converted.name, path)
+            store.discard([converted.name])
         return path.name
 
     def _is_readable(self, file: DataFile, table: Table) -> bool:

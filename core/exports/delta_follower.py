@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 
+from filelock import FileLock
 from sqlmodel import col
 
 from core.catalog.tables import Dataset
@@ -51,7 +52,7 @@ class Follower:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._followed: dict[tuple[int, str], Followed] = {}
-        self._lock = threading.Lock()
+        self._lock = FileLock(workspace.settings.data_folder / "delta.lock")  # servers may share it
         self._woken = threading.Event()
         self._stopping = Cancellation()
 

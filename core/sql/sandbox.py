@@ -1,12 +1,13 @@
 """The second wall around SQL: pools of DuckDB instances that can reach nothing but data files."""
 
 import asyncio
+import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 from uuid import uuid4
 
 import duckdb
@@ -17,6 +18,9 @@ from core.sql.quoting import string
 
 Connection = duckdb.DuckDBPyConnection
 T = TypeVar("T")
+
+# What a file system in Python raises comes out of DuckDB as the text of a traceback.
+_FROM_STORAGE = re.compile("The storage at .* could not be used: .*")
 
 
 class Interruptible(Protocol):
@@ -98,10 +102,12 @@ class Pool:
         size: int,
         memory_bytes: int,
         seconds: float,
-        folders: Sequence[Path],
+        folders: Sequence[Path | str],
         spill: Path,
         errors_as_json: bool = False,
+        file_system: Any = None,
     ) -> None:
+        self._file_system = file_system
         self._errors_as_json = errors_as_json
         self._memory_bytes = memory_bytes
         self._seconds = seconds
@@ -166,6 +172,8 @@ class Pool:
                 "temp_directory": str(self._spill / uuid4().hex),
             }
         )
+        if self._file_system:
+            instance.register_filesystem(self._file_system)
         folders = ", ".join(string(str(folder)) for folder in self._folders)
         instance.execute(
             "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';"
@@ -185,6 +193,8 @@ def refusal_for(error: duckdb.Error, place: str = "") -> Refusal:
         duckdb.IOException: errors.StorageUnavailable,
     }
     message = str(error)
+    if type(error) is duckdb.Error and (outage := _FROM_STORAGE.search(message)):
+        return errors.StorageUnavailable(outage[0])
     if isinstance(error, duckdb.OutOfMemoryException):
         message = message.partition("\n")[0]  # the rest advises settings that are locked
     return kinds.get(type(error), errors.QueryFailed)(place + message[:2000])

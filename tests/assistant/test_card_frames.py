@@ -58,12 +58,12 @@ def test_the_model_hears_which_cards_still_wait(provider, chat):
 
 
 def test_a_card_expires_by_itself_and_can_be_proposed_again(provider, server, chat, monkeypatch):
-    files = set(server.workspace.store.folder.iterdir())
+    files = set(server.workspace.store.files.path.iterdir())
     with monkeypatch.context() as briefly:
         briefly.setattr(gate, "CARD_LIFETIME", timedelta(seconds=0.2))
         card = propose(chat, provider)
     assert chat.until("turn_end").one("decision")["state"] == "expired"
-    assert set(server.workspace.store.folder.iterdir()) == files
+    assert set(server.workspace.store.files.path.iterdir()) == files
     again = press(chat, "propose_again", card).one("proposal")
     assert press(chat, "propose_again", card).one("proposal") == again
     assert (again["arguments"], len(provider.requests)) == (card["arguments"], 1)
@@ -114,7 +114,7 @@ def test_undo_makes_a_card_with_no_model_call(provider, server, chat):
 def test_unsaved_editor_changes_block_a_deploy_until_they_are_gone(provider, server, chat):
     server.save(COPY)
     card = propose(chat, provider)
-    files = set(server.workspace.store.folder.iterdir())
+    files = set(server.workspace.store.files.path.iterdir())
     with server.chat(chat.id) as editor:
         editor.send("viewing", pipeline="copy", unsaved=["Copy"])
         editor.send("confirm", proposal_id=card["proposal_id"])
@@ -125,7 +125,7 @@ def test_unsaved_editor_changes_block_a_deploy_until_they_are_gone(provider, ser
             assert chat.say(text, viewing={}).one("tool")["error"]["code"] == "UNSAVED_CHANGES"
         chat.send("revise", proposal_id=card["proposal_id"], arguments=card["arguments"])
         assert chat.until("error")[-1]["code"] == "UNSAVED_CHANGES"
-        assert set(server.workspace.store.folder.iterdir()) == files
+        assert set(server.workspace.store.files.path.iterdir()) == files
         propose(chat, provider, pipeline("other", "FROM orders"))
     eventually(lambda: chat.say("/deploy copy").of("proposal"))
     assert chat.confirm(card).one("decision")["state"] == "applied"

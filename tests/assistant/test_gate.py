@@ -178,7 +178,7 @@ def test_a_card_is_stale_once_its_basis_moves(shop, provider, chat, moved):
     assert moved in decision["error"]["message"]
     assert moved in provider.last_told()
     assert everything_but_the_chat(shop) == before
-    assert len(list(shop.workspace.store.folder.iterdir())) == len(before["datasetfile"])
+    assert len(list(shop.workspace.store.files.path.iterdir())) == len(before["datasetfile"])
 
 
 def test_new_rows_in_a_source_do_not_make_a_card_stale(shop, provider, chat):
@@ -387,9 +387,9 @@ def test_a_slow_revision_blocks_no_decision_and_can_be_stopped(shop, provider, c
 
 
 def test_a_card_whose_files_are_gone_publishes_nothing(shop, provider, chat):
-    before = set(shop.workspace.store.folder.iterdir())
+    before = set(shop.workspace.store.files.path.iterdir())
     card = propose(chat, provider)
-    [kept] = set(shop.workspace.store.folder.iterdir()) - before
+    [kept] = set(shop.workspace.store.files.path.iterdir()) - before
     kept.unlink()
     assert chat.confirm(card).one("decision")["state"] == "stale"
 

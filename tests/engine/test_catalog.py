@@ -9,7 +9,7 @@ from sqlmodel import SQLModel, insert, select
 
 from core.catalog.database import NewerDataFolder
 from core.catalog.tables import User
-from core.engine import CatalogMissing, DataFolderInUse
+from core.opening import CatalogMissing, DataFolderInUse
 from tests.harness import ORDERS, Engine
 
 

@@ -115,7 +115,7 @@ def test_an_overtaken_upsert_is_computed_again(server, overtaken):
     overtaken(lambda: append(server, HEADER + "9,2026-10-01,1\n"))
     server.upload("orders", HEADER + "9,2026-10-01,2\n", mode="upsert", keys="id")
     assert server.rows("SELECT amount FROM orders WHERE id = 9") == [["2.00"]]
-    assert len(list(server.workspace.store.folder.iterdir())) == 3
+    assert len(list(server.workspace.store.files.path.iterdir())) == 3
 
 
 def test_a_repeat_is_also_noticed_in_the_transaction(server, overtaken):

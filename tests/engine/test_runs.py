@@ -83,7 +83,7 @@ def test_a_passing_fault_is_retried_before_anyone_hears_of_it(
 ):
     monkeypatch.setattr(runner, "RETRY_SECONDS", (0.3,) * 20 if comes_back else (0.01,))
     engine.upload("orders", ORDERS)
-    [source] = engine.workspace.store.folder.iterdir()
+    [source] = engine.workspace.store.files.path.iterdir()
     engine.deploy(pipeline("out", "FROM orders"))
     away = source.rename(source.with_suffix(".away"))
     run_id = engine.call("start_run", pipeline="out")["run_id"]

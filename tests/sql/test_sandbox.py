@@ -43,7 +43,7 @@ def shop(tmp_path_factory):
 def test_only_a_single_harmless_query_runs(shop, sql):
     before = shop.files()
     with refused("SQL_NOT_ALLOWED"):
-        shop.rows(sql.format(folder=shop.workspace.store.folder))
+        shop.rows(sql.format(folder=shop.workspace.store.files.path))
     assert shop.files() == before
 
 

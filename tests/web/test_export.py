@@ -291,7 +291,7 @@ def test_a_failure_part_way_sends_nothing_of_the_file(shop):
     shop.upload("damaged", "n\n2\n", mode="append")
     with shop.workspace.catalog.read() as session:
         last = shop.workspace.table(require_dataset(session, "damaged")).files[-1]
-    (shop.workspace.store.folder / last.name).write_bytes(b"damaged")
+    (shop.workspace.store.files.path / last.name).write_bytes(b"damaged")
     for extension in FORMATS:
         assert shop.http.get(f"/export/damaged.{extension}").is_client_error
     assert not [path for path in shop.workspace.store.scratch.iterdir() if path.is_file()]

@@ -10,7 +10,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import Connection, NullPool, func, select, text
+from sqlalchemy import Connection, NullPool, func, select, text, true
 from sqlalchemy.exc import OperationalError
 from sqlmodel import Session
 
@@ -106,7 +106,7 @@ class SharedCatalog(Catalog):
     def _renew(self, connection: Connection, lease: Lease) -> None:
         """Any statement keeps the session. This one also takes the lead when that is free."""
         lease.leads = connection.execute(
-            select(True) if lease.leads else _LEAD, self._key
+            select(true()) if lease.leads else _LEAD, self._key
         ).scalar_one()
 
     def has_ended(self, session: Session, lease_id: int | None) -> bool:

@@ -18,7 +18,7 @@ _turns: WeakValueDictionary[tuple[Path, str], threading.Lock] = WeakValueDiction
 
 
 def turn_at(workspace: Workspace, dataset: str) -> threading.Lock:
-    return _turns.setdefault((workspace.store.folder, dataset), threading.Lock())
+    return _turns.setdefault((workspace.store.scratch, dataset), threading.Lock())
 
 
 def in_turn(workspace: Workspace, dataset: str, plan_and_apply: Callable[[], T]) -> T:

@@ -72,7 +72,7 @@ class ClusterExecutor(Executor):
         try:
             with self._lock:
                 if not self._client or self._client.status == "closed":
-                    self._client = Client(  # type: ignore[no-untyped-call]
+                    self._client = Client(
                         self._address, timeout=_CONNECT_SECONDS, set_as_default=False
                     )
             yield self._client

@@ -19,7 +19,8 @@ from core.runs.executor import Site
 from core.scratch import own_scratch
 from core.settings import EngineSettings
 from core.sql.errors import StorageUnavailable
-from core.sql.sandbox import Cancellation, Pool, machine_memory_bytes
+from core.sql.sandbox import Cancellation, machine_memory_bytes
+from core.storage.files import DATA, open_files
 
 _SQL_SHARE = 0.6  # of a worker's memory. Dask pauses it at 80%, and ends it at 95%.
 _WATCH_SECONDS = 0.2
@@ -32,11 +33,14 @@ class Place(NamedTuple):
 
     release: str
     data: Path
+    storage_url: str | None
     run_seconds: float
 
     @classmethod
     def of(cls, settings: EngineSettings) -> Self:
-        return cls(version("sluicegate"), settings.data_folder, settings.run_seconds)
+        return cls(
+            version("sluicegate"), settings.data_folder, settings.storage_url, settings.run_seconds
+        )
 
 
 def compute(place: Place, job: bytes) -> Any:
@@ -53,7 +57,7 @@ def compute(place: Place, job: bytes) -> Any:
     threading.Thread(target=watch, name="cancellation", daemon=True).start()
     try:
         with _opening:
-            site = _site(place, worker.state.nthreads, worker.memory_manager.memory_limit)
+            site = _site(place)
         with cancellation.applied():
             return pickle.loads(job)(site)
     except Refusal as refusal:
@@ -65,25 +69,21 @@ def compute(place: Place, job: bytes) -> Any:
 
 
 @cache
-def _site(place: Place, threads: int, memory_bytes: int | None) -> Site:
+def _site(place: Place) -> Site:
     if (own := version("sluicegate")) != place.release:
         raise ClusterUnavailable(f"A worker has Sluicegate {own}, and the server {place.release}.")
-    if not (files := place.data / "parquet").is_dir():
+    if not (place.storage_url or (place.data / DATA).is_dir()):
         raise ClusterUnavailable(
             f"A worker does not see the data folder {place.data}.",
             hint="Mount it there at the same path, or set SLUICEGATE_STORAGE_URL.",
         )
-    stack = ExitStack()
+    worker, stack = get_worker(), ExitStack()
     atexit.register(stack.close)
-    scratch = stack.enter_context(own_scratch(place.data))
-    memory = int((memory_bytes or machine_memory_bytes()) * _SQL_SHARE / threads)
-    pool = Pool(
-        size=threads,
-        memory_bytes=memory,
-        seconds=place.run_seconds,
-        folders=[files, scratch],
-        spill=scratch,
+    # A file is moved into a folder of data files, so it must be written on the same disk.
+    beside = Path(worker.local_directory) if place.storage_url else place.data
+    store = Store(
+        open_files(place.data, place.storage_url), stack.enter_context(own_scratch(beside))
     )
-    return Site(
-        pool, Store(files, scratch), stack.enter_context(closing(Workers(place.run_seconds)))
-    )
+    memory = (worker.memory_manager.memory_limit or machine_memory_bytes()) * _SQL_SHARE
+    app_workers = stack.enter_context(closing(Workers(place.run_seconds)))
+    return Site(store.pool(worker.state.nthreads, memory, place.run_seconds), store, app_workers)

@@ -1,0 +1,1 @@
+"""Where a workspace's files are kept: in a folder, or in a bucket."""
