@@ -1,5 +1,7 @@
 """Gives each data folder of a test a catalog that is already migrated, of either kind."""
 
+import secrets
+import sqlite3
 from contextlib import closing
 from functools import cache
 
@@ -15,6 +17,8 @@ class Embedded:
         if not folder.exists():
             folder.mkdir(mode=0o700, parents=True)
             (folder / "catalog.db").write_bytes(empty_catalog())
+            with closing(sqlite3.connect(folder / "catalog.db")) as catalog, catalog:
+                catalog.execute(_new_identity())
         return {}
 
 
@@ -27,7 +31,12 @@ class Shared:
     def settings(self, folder):
         if folder not in self.databases:
             self.databases[folder] = self._server.new_database(_migrated(self._server))
+            self.databases[folder].execute(_new_identity())
         return {"catalog_url": self.databases[folder].url}
+
+
+def _new_identity():
+    return f"UPDATE catalogidentity SET id = '{secrets.token_hex(4)}'"
 
 
 @cache

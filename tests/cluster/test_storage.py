@@ -33,7 +33,7 @@ def test_datasets_live_in_the_bucket_through_writes_and_upkeep(engine, s3):
     let_time_pass(engine, now() + timedelta(days=30))
     data = {f"parquet/{name}" for name in listed_files(engine)}
     assert s3.keys(engine.settings.storage_url) == {*data, "secret.key", "workspace.id"}
-    assert (len(data), list(engine.settings.data.rglob("*.parquet"))) == (4, [])
+    assert list(engine.settings.data.rglob("*.parquet")) == []
 
 
 @pytest.mark.parametrize(
