@@ -12,6 +12,7 @@ from core.events import Events
 from core.opening import open_catalog, pair
 from core.scratch import own_scratch
 from core.settings import EngineSettings
+from core.sources.connections.external import ExternalTables
 from core.sql.sandbox import Pool, machine_memory_bytes
 from core.storage.files import DATA, open_files
 from core.vault import Vault
@@ -61,6 +62,7 @@ def open_workspace(settings: EngineSettings) -> Iterator[Workspace]:
             store=store,
             snapshots=snapshots,
             registered=RegisteredFiles(settings, heavy, FileReader(settings, scratch, outside)),
+            external=ExternalTables(scratch),
             interactive=pool(_INTERACTIVE_SLOTS, _INTERACTIVE_SHARE, settings.query_seconds),
             heavy=heavy,
             binding=stack.enter_context(closing(binding)),

@@ -15,6 +15,7 @@ from core.sql.placeholders import Value
 from core.sql.quoting import identifier, identifiers, string
 from core.sql.sandbox import Connection, Pool
 from core.storage.files import Files
+from core.storage.folder import Folder
 
 MAX_PARTITIONS_PER_WRITE = 10_000
 FILE_COLUMN = "__sluicegate_file"
@@ -27,6 +28,12 @@ class Store:
     def __init__(self, files: Files, scratch: Path) -> None:
         self.files, self.scratch = files, scratch
         self.has, self.discard = files.has, files.discard
+
+    @classmethod
+    def of_copies(cls, scratch: Path, name: str) -> "Store":
+        """For files that no catalog lists, and that end with this process."""
+        (scratch / name).mkdir(mode=0o700)
+        return cls(Folder(scratch / name), scratch)
 
     def pool(self, size: int, memory_bytes: float, seconds: float, *others: Path) -> Pool:
         """Instances that share this memory, and reach the store and these other folders."""

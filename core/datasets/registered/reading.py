@@ -24,7 +24,6 @@ from core.sql.columns import Column, UnsupportedType, stored_column
 from core.sql.errors import StorageUnavailable
 from core.sql.quoting import string
 from core.sql.sandbox import Connection
-from core.storage.folder import Folder
 
 # DuckDB would take these for a pattern, or could not be sent them.
 _MISREAD_IN_PATHS = re.compile(r"[*?\[\\\ud800-\udfff]")
@@ -49,8 +48,7 @@ class FileReader:
 
     def __init__(self, settings: EngineSettings, scratch: Path, reachable: Sequence[Path]) -> None:
         self._settings, self._reachable = settings, reachable
-        self._copies = Store(Folder(scratch / "registered"), scratch)
-        (scratch / "registered").mkdir(mode=0o700)
+        self._copies = Store.of_copies(scratch, "registered")
 
     def read(
         self,

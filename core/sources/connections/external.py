@@ -53,8 +53,7 @@ class _Copy:
 
 class ExternalTables:
     def __init__(self, scratch: Path) -> None:
-        self._store = Store(scratch / "external", scratch)
-        self._store.folder.mkdir(mode=0o700)
+        self._store = Store.of_copies(scratch, "external")
         self._copies: LRUCache[object, _Copy] = LRUCache(_COPIES_KEPT)
         self._lock = threading.Lock()
 
