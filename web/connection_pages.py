@@ -23,15 +23,11 @@ class ConfigField(NamedTuple):
 
 
 @router.get("/connections")
-async def connections(request: Request) -> Response:
-    """Viewers come here too, on their way to the other sources."""
-    listing = await attempt(request, "list_connections")
+async def connections(request: Request, connector: str = "postgresql") -> Response:
+    if "new" in request.query_params:
+        return await _form(request, "create_connection", connector, None)
+    listing = await attempt(request, "list_connections")  # viewers pass on to the other sources
     return await draw("connections/list.html", kinds=await _kinds(request), **listing)
-
-
-@router.get("/new/connection")
-async def new_connection(request: Request, connector: str = "postgresql") -> Response:
-    return await _form(request, "create_connection", connector, None)
 
 
 @router.get("/connections/{name}")

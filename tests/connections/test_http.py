@@ -1,6 +1,9 @@
 import json
+from decimal import Decimal
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from core.errors import Refusal
 from core.sources.connectors.connector import Since
@@ -82,6 +85,23 @@ def test_every_value_is_exact_whichever_page_it_is_on(service, source):
     types, found = source(service.connection(paging="offset")).read("items")
     assert types == [case[1] for case in CASES]
     assert found == [[expected for _, expected in row] for row in rows]
+
+
+def test_any_numbers_and_any_text_come_back_as_they_were_sent(service, source):
+    api = source(service.connection())
+    numbers = st.from_regex(
+        r"-?(0|[1-9][0-9]{0,25})(\.[0-9]{1,22})?([eE][-+]?[0-9]{1,2})?", fullmatch=True
+    )
+
+    @settings(max_examples=25)
+    @given(st.lists(st.tuples(numbers, st.text()), min_size=1, max_size=3))
+    def check(rows):
+        records = (f'{{"n":{number},"s":{json.dumps(text)}}}' for number, text in rows)
+        service.answer = lambda _: f"[{','.join(records)}]".encode()
+        found = api.read("items")[1]
+        assert [(Decimal(n), s) for n, s in found] == [(Decimal(n), s) for n, s in rows]
+
+    check()
 
 
 def test_paths_are_tables_and_the_token_is_a_header(service, source):
