@@ -39,7 +39,11 @@ def test_from_the_empty_page_to_an_external_dataset(screen, server, postgres):
     screen.press("Query live: Order <b>lines")
     screen.press("Create", work)
     expect(work.get_by_role("heading", level=1)).to_contain_text("order_b_lines")
-    assert server.rows("FROM order_b_lines") == [[1, "9.99"]]
+    postgres.execute('ALTER TABLE "Order <b>lines" ADD note text')
+    screen.press("Refresh columns", work)
+    expect(work).to_contain_text("3 columns")
+    assert server.rows("FROM order_b_lines") == [[1, "9.99", None]]
+    screen.check_accessibility()
 
     screen.visit("/connections")
     expect(work.get_by_role("row", name="shop")).to_contain_text("order_b_lines")
@@ -57,6 +61,8 @@ def test_from_the_empty_page_to_an_external_dataset(screen, server, postgres):
     expect(screen.log).not_to_contain_text("wrong one")
 
     screen.follow("second")
+    assert screen.faults == []
     screen.press("Delete", work)
     screen.press("Delete the connection", work)
     expect(work.get_by_role("row")).to_have_count(2)
+    screen.forgive("404")  # a live refresh may ask once more for the deleted page

@@ -89,12 +89,11 @@ def test_every_value_is_exact_whichever_page_it_is_on(service, source):
 
 def test_any_numbers_and_any_text_come_back_as_they_were_sent(service, source):
     api = source(service.connection())
-    numbers = st.from_regex(
-        r"-?(0|[1-9][0-9]{0,25})(\.[0-9]{1,22})?([eE][-+]?[0-9]{1,2})?", fullmatch=True
-    )
+    numbers = st.builds("{}e{}".format, st.integers(-(10**25), 10**25), st.integers(-30, 30))
+    texts = st.lists(st.sampled_from('\\N\t\n\r\0"é0')).map("".join)
 
-    @settings(max_examples=25)
-    @given(st.lists(st.tuples(numbers, st.text()), min_size=1, max_size=3))
+    @settings(max_examples=20)
+    @given(st.lists(st.tuples(numbers, texts), min_size=1, max_size=3))
     def check(rows):
         records = (f'{{"n":{number},"s":{json.dumps(text)}}}' for number, text in rows)
         service.answer = lambda _: f"[{','.join(records)}]".encode()

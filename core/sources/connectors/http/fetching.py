@@ -3,6 +3,7 @@
 import json
 import time
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import httpx
@@ -21,6 +22,7 @@ _MAX_REDIRECTS = 5
 _WAITS = (0.5, 2, 5)  # before each further try, unless the service names its own
 _LONGEST_WAIT = 60
 _PASSING = {408, 429, 500, 502, 503, 504}
+_tls = cache(httpx.create_ssl_context)  # loading the certificates takes longer than most pages
 
 
 class PageNotFound(SourceRefused):
@@ -42,7 +44,7 @@ def new_client(config: HttpConfig) -> httpx.Client:
         is_bare = config.token_header.lower() == "authorization" and " " not in token
         headers[config.token_header] = f"Bearer {token}" if is_bare else token
     timeout = httpx.Timeout(_SILENT_SECONDS, connect=CONNECT_SECONDS)
-    return httpx.Client(headers=headers, timeout=timeout, follow_redirects=False)
+    return httpx.Client(headers=headers, timeout=timeout, follow_redirects=False, verify=_tls())
 
 
 def followed(url: httpx.URL, link: str) -> httpx.URL:
