@@ -10,7 +10,7 @@ from core.sources.connectors.connector import Since
 from core.sources.connectors.http import fetching
 from tests.connections.service import Service
 from tests.connections.test_postgresql import AWKWARD, HUGE, rows_for
-from tests.harness import refused
+from tests.harness import eventually, refused
 
 ITEMS = [{"id": number} for number in range(5)]
 
@@ -161,3 +161,17 @@ def test_part_of_a_table_never_passes_for_the_whole(service, source, monkeypatch
     answers = [ITEMS, ({}, 429, {"Retry-After": "0"})]
     service.answer = lambda _: answers.pop()
     assert len(api.read("items")[1]) == 5
+
+
+def test_a_synced_dataset_keeps_its_columns_when_records_lack_them(service, engine):
+    engine.call("create_connection", **service.connection())
+    engine.call(
+        "create_sync", name="s", connection="api", tables=[{"name": "items", "dataset": "t"}]
+    )
+    for records in ([{"id": 1, "note": "a"}], [{"id": 2}], []):
+        service.answer = lambda _, records=records: records
+        engine.call("start_sync", name="s")
+        eventually(lambda: engine.call("get_sync", name="s")["observed_state"] == "COMPLETED")
+        assert engine.rows("SELECT id, note FROM t") == [
+            [each["id"], each.get("note")] for each in records
+        ]

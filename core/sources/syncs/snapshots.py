@@ -9,14 +9,14 @@ from core.catalog.tables import now
 from core.datasets.table import Table
 from core.errors import counted
 from core.sources.connectors.capture import Position
-from core.sources.connectors.connector import Extract, Since
+from core.sources.connectors.connector import Extract, Since, SourceTable, SourceUnavailable
 from core.sources.syncs.assignment import Assignment
 from core.sources.syncs.definition import SYNC_DAY, SyncedTable
 from core.sources.syncs.destination import Destination, Landed
 from core.sources.syncs.layouts import added_columns, check_table
 from core.sources.syncs.progress import TableProgress, way_of
 from core.sources.syncs.source import Source
-from core.sql.columns import Column, find_column
+from core.sql.columns import Column, find_column, fold
 from core.sql.quoting import identifier
 from core.sql.sandbox import Connection
 
@@ -41,12 +41,28 @@ def _read(work: Assignment, source: Source, table: SyncedTable, folder: Path) ->
             _cursor_column(earlier.layout.stored_columns, table.cursor).name, earlier.cursor
         )
     extract = source.read(table, folder, since)
-    added = earlier and source.declares_columns and added_columns(earlier.layout, extract.table)
+    if not source.declares_columns:
+        return _with_earlier_fields(extract, earlier.layout if earlier else extract.table)
+    added = earlier and added_columns(earlier.layout, extract.table)
     if added and since and work.definition.upserts(table):
         # A new column's default has reached rows whose cursor did not move.
         (folder / "again").mkdir()
         return source.read(table, folder / "again", None)
     return extract
+
+
+def _with_earlier_fields(extract: Extract, earlier: SourceTable) -> Extract:
+    """A field that no record has just now is NULL, so that its column stays."""
+    table = extract.table
+    present = {fold(each.name) for each in table.columns}
+    absent = [each for each in earlier.columns if fold(each.name) not in present]
+    if not (present or absent):
+        raise SourceUnavailable(f"`{table.name}` has no records yet, so its columns are not known.")
+    cells = [identifier(each.name) for each in table.columns]
+    cells += [f"CAST(NULL AS {each.type}) AS {identifier(each.name)}" for each in absent]
+    whole = {"columns": [*table.columns, *absent], "key": table.key or earlier.key}
+    select = f"SELECT {', '.join(cells)} FROM ({extract.select})"
+    return Extract(table.model_copy(update=whole), select)
 
 
 def copy_table(
