@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from assistant.commands import help_table, parse_command, without_password
+from assistant.commands import help_table, parse_command
 from assistant.conversation import Listener, OpenConversation
 from assistant.decisions import Decisions
 from assistant.discretion import discreet_command
@@ -225,9 +225,7 @@ class Chat:
         await turn.converse(model)
 
     async def _run_command(self, turn: Turn, message: Message) -> None:
-        text = await asyncio.to_thread(
-            discreet_command, self._tools, without_password(message.text.strip())
-        )
+        text = await asyncio.to_thread(discreet_command, self._tools(message.text.strip()))
         await self.conversation.append(Command(text=text, attachments=message.attachments))
         if text in ("/", "/help"):
             await self.conversation.append(

@@ -159,14 +159,6 @@ def help_table() -> Json:
     return {"columns": columns, "rows": rows, "truncated": False}
 
 
-def without_password(text: str) -> str:
-    """Chat refuses an operation that takes one, but would store the words and show the model."""
-    name = text.split(maxsplit=1)[0]
-    operation = ENGINE_OPERATIONS.get(name[1:].lower())
-    fields = operation.arguments.model_fields if operation else {}
-    return name if any(each.endswith("password") for each in fields) else text
-
-
 def parse_command(context: Context, text: str) -> Call:
     name, words = [*text.strip().split(maxsplit=1), ""][:2]
     command = next((each for each in COMMANDS if each.name == name.lower()), None)

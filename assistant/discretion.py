@@ -1,4 +1,4 @@
-"""Taking a connection's secrets out of what is said in chat, before any of it is stored."""
+"""Taking secrets and passwords out of what is said in chat, before any of it is stored."""
 
 import json
 from difflib import get_close_matches
@@ -10,6 +10,7 @@ from core.operations.definition import Context
 from core.sources.connections.held import with_references
 
 _WITH_SECRETS = ("create_connection", "update_connection")
+_WITH_PASSWORDS = ("create_user", "set_password", "change_password")  # chat refuses all three
 
 
 def takes_secrets(operation: str) -> bool:
@@ -43,6 +44,8 @@ def _discreet(context: Context, call: ToolCall) -> ToolCall:
 
 
 def _discreet_json(context: Context, operation: str, text: str) -> str:
+    if get_close_matches(operation.lower(), _WITH_PASSWORDS, cutoff=0.85):
+        return MASK
     if not takes_secrets(operation):
         return text
     if (given := as_object(text)) is None:

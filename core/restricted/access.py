@@ -63,6 +63,10 @@ def only_counting() -> Iterator[None]:
         yield
 
 
+def hidden_from_reader(session: Session) -> set[int]:
+    return hidden_ids(session, reader[1]) if (reader := _reader.get()) else set()
+
+
 def is_readable(dataset: Dataset) -> bool:
     if not (dataset.restricted and (reader := _reader.get())):
         return True

@@ -5,11 +5,14 @@ from dataclasses import replace
 
 import pytest
 
+from assistant.service import OPERATIONS
 from core.accounts.credentials import identify, new_session
 from core.accounts.lookup import require_user
+from core.operations.definition import Change, Door
 from tests.assistant.test_restricted import BY_DAY, CALLS, CHAT_CALLS, PEOPLE, leaked
 from tests.harness import Engine, Refused, pipeline, refused
 from tests.people.team import PASSWORD, join, page
+from tests.resources.files import document
 from tests.syncs.syncing import Syncing
 
 APP = {
@@ -43,11 +46,37 @@ BARRED = [
     ("restore_dataset", {"name": "gone", "new_name": "mine"}),
     ("create_webhook", {"name": "hook", "dataset": "people"}),
     ("describe_dataset", {"name": "people", "description": "mine"}),
+    (
+        "apply",
+        {
+            "force": True,
+            "files": [
+                {"path": "a.yml", "text": document("pipeline", pipeline("copy", "SELECT 1", []))}
+            ],
+        },
+    ),
+    (
+        "apply",
+        {
+            "force": True,
+            "files": [{"path": "a.yml", "text": document("app", APP | {"enabled": False})}],
+        },
+    ),
 ]
 
 
 def restrict(client, name, restricted=True):
     return client.call("set_dataset_restricted", name=name, restricted=restricted)
+
+
+def every_read(client):
+    """Each read that takes no more than a name, so that a new one is covered without care."""
+    for name, operation in OPERATIONS.items():
+        fields = operation.arguments.model_fields.items()
+        needed = {field for field, each in fields if each.is_required()}
+        if not isinstance(operation, Change) and needed <= {"name"}:
+            for thing in ("people", "by_day", "ship") if needed else [None]:
+                yield client.http.post(f"/api/{name}", json={"name": thing} if thing else {}).text
 
 
 @pytest.fixture
@@ -79,6 +108,7 @@ def test_an_editor_who_is_not_named_gets_no_value_through_any_door(shop):
     for path in ("people.csv", "people.parquet?version=1", "copy.xlsx"):
         assert editor.http.get(f"/export/{path}").json()["error"]["code"] == "DATASET_RESTRICTED"
     changes = [("undo", {"change_id": each["change_id"]}) for each in editor.call("list_audit_log")["changes"] if each["undoable"]]  # fmt: skip
+    assert leaked(json.dumps(list(every_read(editor)))) == []
     with editor.chat() as chat:
         for name, arguments in CALLS + CHAT_CALLS + changes:
             try:
@@ -94,7 +124,7 @@ def test_an_editor_who_is_not_named_gets_no_value_through_any_door(shop):
 def test_pages_open_without_values_until_the_user_is_named(shop):
     viewer = join(shop, "sam", "viewer")
     tabs = ("", "/profile/computed", "/versions", "/versions/1", "/diff/computed?from_version=1", "/sharing")  # fmt: skip
-    paths = ["/", "/pipelines/by_day", "/pipelines/copy", "/apps/ship", "/settings/notifications", "/settings/audit", *(f"/datasets/people{tab}" for tab in tabs)]  # fmt: skip
+    paths = ["/", "/runs", "/?node=pipeline:by_day", "/?node=dataset:people", "/canvas/run-values?pipeline=by_day", "/pipelines/by_day", "/pipelines/copy", "/apps/ship", "/settings/notifications", "/settings/audit", *(f"/datasets/people{tab}" for tab in tabs)]  # fmt: skip
 
     def shown():
         pages = [page(viewer, path) for path in paths]
@@ -183,14 +213,34 @@ def test_an_alert_that_is_sent_out_names_no_restricted_partition(engine):
     assert (leaked(alert["headline"]), "zebra" in alert["detail"]) == ([], True)
 
 
-def test_a_sync_into_a_restricted_dataset_is_closed_to_others(engine, postgres):
+def test_no_sync_copies_a_restricted_dataset_out_or_tells_of_one(engine, postgres):
     editor = Editor(engine, "sam")
     postgres.execute("CREATE TABLE staff (name text PRIMARY KEY); INSERT INTO staff VALUES ('zebra')")  # fmt: skip
     inward = Syncing(engine, postgres, "inward", [{"name": "staff", "cursor": "name"}], read_mode="snapshot_only")  # fmt: skip
     inward.once()
+    tables = [{"name": "staff", "target_table": "copied", "keys": ["name"]}]
+    outward = Syncing(editor, postgres, "outward", tables, connection=None, target="shop")
     restrict(engine, "staff")
-    with refused("DATASET_RESTRICTED"):
-        editor.call("update_sync", **inward.definition)
+    for client in (editor, engine):
+        with refused("DATASET_RESTRICTED"):
+            client.call("create_sync", **outward.definition | {"name": "another"})
+    for name, arguments in [
+        ("start_sync", {"name": "outward"}),
+        (
+            "create_sync",
+            inward.definition | {"name": "again", "tables": [{"name": "staff", "dataset": "mine"}]},
+        ),
+        ("create_external_dataset", {"name": "mine", "connection": "shop", "table": "staff"}),
+        ("update_sync", inward.definition),
+    ]:
+        with refused("DATASET_RESTRICTED"):
+            editor.call(name, **arguments)
+    engine.call("start_sync", name="outward")
+    assert outward.failure()["code"] == "DATASET_RESTRICTED"
+    assert postgres.execute("SELECT to_regclass('copied')") == [(None,)]
     assert len(set(inward.log())) > 1
     [said] = {each["message"] for each in editor.call("get_sync_logs", name="inward")["entries"]}
     assert "withheld" in said
+    engine.context = replace(engine.context, caller=replace(engine.context.caller, door=Door.AGENT))
+    assert engine.call("get_sync_logs", name="inward").keys() == {"sync", "withheld"}
+    assert inward.status()["observed_state"] == "COMPLETED"

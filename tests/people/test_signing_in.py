@@ -5,7 +5,6 @@ import logging
 from contextlib import suppress
 
 import httpx
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -81,14 +80,13 @@ def test_changing_a_password_needs_the_current_one_and_ends_the_other_sessions(s
             here.call("change_password", current_password="a guess", new_password=PASSWORD)
 
 
-@pytest.mark.parametrize(
-    ("onward", "reached"),
-    [("/datasets/a?b=c", "/datasets/a?b=c"), ("//elsewhere.invalid", "/"), ("/\\elsewhere.invalid", "/"), ("/\t/elsewhere.invalid", "/")],
-)  # fmt: skip
-def test_the_form_leads_on_only_to_this_server(server, onward, reached):
+def test_the_form_leads_on_only_to_this_server(server):
     join(server, "sam", "viewer")
-    answer = server.http.post("/login", data={"name": "sam", "password": PASSWORD, "next": onward})
-    assert (answer.status_code, answer.headers["location"]) == (303, reached)
+    away = dict.fromkeys(("//other.invalid", "/\\other.invalid", "/\t/other.invalid"), "/")
+    for onward, reached in ({"/datasets/a?b=c": "/datasets/a?b=c"} | away).items():
+        fields = {"name": "sam", "password": PASSWORD, "next": onward}
+        answer = server.http.post("/login", data=fields)
+        assert (answer.status_code, answer.headers["location"]) == (303, reached)
     assert "httponly" in answer.headers["set-cookie"].lower()
 
 

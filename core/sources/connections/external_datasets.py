@@ -12,6 +12,7 @@ from core.operations.basis import Reliance, on_connection, on_schema
 from core.operations.definition import Context, change
 from core.operations.plan import SAMPLE_ROWS, Effect, Plan, Preview, Touched
 from core.pipelines.graph import require_writable
+from core.restricted.connections import require_open_connection
 from core.sources.connections.external import ExternalSource
 from core.sources.connections.lookup import require_connection
 from core.sources.connections.tables import Connection
@@ -83,6 +84,7 @@ def plan_link(
     workspace, sample = context.workspace, None
     with workspace.catalog.read() as session:
         connection = connection or require_connection(session, source.connection)
+    require_open_connection(workspace.catalog, connection.name)
     table = workspace.external.read(workspace, connection, source.table)
     if context.makes_card:
         with workspace.interactive.connection() as database:

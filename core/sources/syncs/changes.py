@@ -9,6 +9,7 @@ from core.errors import InvalidArguments, NameTaken, Problem
 from core.operations.basis import Reliance, on_connection, on_sync
 from core.operations.definition import Context, change
 from core.operations.plan import Effect, Plan, Preview
+from core.restricted.connections import require_open_connection
 from core.sources.connections.lookup import open_connector, require_connection
 from core.sources.connectors.capture import CaptureUnavailable
 from core.sources.connectors.connector import AnyConnector
@@ -64,6 +65,8 @@ def planned(
 ) -> SaveSync:
     """Discovers the tables, and refuses what could not be copied."""
     definition = definition.settled(can_capture=bool(connector and connector.captures_changes))
+    if definition.connection:
+        require_open_connection(workspace.catalog, definition.connection)
     if target and not target.is_target:
         raise InvalidArguments(
             f"A sync cannot write to {target.title}, as `{definition.target}` is."
