@@ -37,6 +37,7 @@ def test_an_admin_adds_a_reader_who_signs_in_and_is_later_disabled(server, scree
             screen.check_accessibility()
     expect(screen.work).to_contain_text("zebra")
     server.call("set_dataset_reader", name="salaries", user="sam", reader=False)
+    page.reload()
     expect(screen.work).to_contain_text("not one of its readers")
     expect(screen.work).not_to_contain_text("zebra")
 

@@ -123,7 +123,7 @@ def test_an_editor_who_is_not_named_gets_no_value_through_any_door(shop):
 
 def test_pages_open_without_values_until_the_user_is_named(shop):
     viewer = join(shop, "sam", "viewer")
-    tabs = ("", "/profile/computed", "/versions", "/versions/1", "/diff/computed?from_version=1", "/sharing")  # fmt: skip
+    tabs = ("", "/rows", "/lineage", "/profile/computed", "/versions", "/versions/1", "/diff/computed?from_version=1", "/sharing")  # fmt: skip
     paths = ["/", "/runs", "/?node=pipeline:by_day", "/?node=dataset:people", "/canvas/run-values?pipeline=by_day", "/pipelines/by_day", "/pipelines/copy", "/apps/ship", "/settings/notifications", "/settings/audit", *(f"/datasets/people{tab}" for tab in tabs)]  # fmt: skip
 
     def shown():
@@ -132,6 +132,7 @@ def test_pages_open_without_values_until_the_user_is_named(shop):
         return leaked("".join(each.text for each in pages))
 
     assert shown() == []
+    assert page(viewer, "/datasets/people/partitions").status_code == 403
     shop.call("set_dataset_reader", name="people", user="sam")
     assert len(shown()) == 3
     assert viewer.http.get("/export/copy.csv").is_success
@@ -237,7 +238,7 @@ def test_no_sync_copies_a_restricted_dataset_out_or_tells_of_one(engine, postgre
             editor.call(name, **arguments)
     engine.call("start_sync", name="outward")
     assert outward.failure()["code"] == "DATASET_RESTRICTED"
-    assert postgres.execute("SELECT to_regclass('copied')") == [(None,)]
+    assert postgres.execute("SELECT to_regclass('copied')") == [[None]]
     assert len(set(inward.log())) > 1
     [said] = {each["message"] for each in editor.call("get_sync_logs", name="inward")["entries"]}
     assert "withheld" in said
