@@ -225,7 +225,7 @@ class Chat:
         await turn.converse(model)
 
     async def _run_command(self, turn: Turn, message: Message) -> None:
-        text = await asyncio.to_thread(discreet_command, self._tools(message.text.strip()))
+        text = await asyncio.to_thread(discreet_command, self._tools, message.text.strip())
         await self.conversation.append(Command(text=text, attachments=message.attachments))
         if text in ("/", "/help"):
             await self.conversation.append(
