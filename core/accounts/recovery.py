@@ -2,12 +2,15 @@
 
 from contextlib import closing
 
+from sqlalchemy.exc import DBAPIError
+
 from core.accounts.credentials import end_sessions, new_link
 from core.accounts.lookup import require_user
 from core.catalog.database import Catalog
 from core.catalog.tables import AuditEntry
 from core.errors import Refusal
 from core.events import Events
+from core.opening import CATALOG_FILE, catalog_of
 from core.settings import EngineSettings
 
 
@@ -17,20 +20,29 @@ class NoWorkspace(Refusal):
 
 def recover(settings: EngineSettings, name: str) -> str:
     """Removes the user's password and sessions, and gives a one-time sign-in token."""
-    path = settings.data_folder / "catalog.db"
-    if not path.is_file():
+    if not (settings.catalog_url or (settings.data_folder / CATALOG_FILE).is_file()):
         raise NoWorkspace(
             f"{settings.data_folder} holds no workspace.", hint="Name the server's with --data."
         )
-    with closing(Catalog(path, Events())) as catalog:
-        with catalog.write() as transaction:
-            user = require_user(transaction, name.lower())
-            user.password_hash, user.enabled = None, True
-            end_sessions(transaction, user.id)
-            summary = f"Remove the password of `{user.name}`, and make a sign-in link"
-            transaction.add(
-                AuditEntry(
-                    actor="the server's shell", door="shell", operation="recover", summary=summary
-                )
+    try:
+        with closing(catalog_of(settings, Events())) as catalog:
+            return _recover(catalog, name)
+    except DBAPIError as error:
+        raise NoWorkspace(
+            f"The catalog cannot be used: {str(error.orig).splitlines()[0]}",
+            hint="Start the server on it first.",
+        ) from None
+
+
+def _recover(catalog: Catalog, name: str) -> str:
+    with catalog.write() as transaction:
+        user = require_user(transaction, name.lower())
+        user.password_hash, user.enabled = None, True
+        end_sessions(transaction, user.id)
+        summary = f"Remove the password of `{user.name}`, and make a sign-in link"
+        transaction.add(
+            AuditEntry(
+                actor="the server's shell", door="shell", operation="recover", summary=summary
             )
-        return new_link(catalog, user.id)
+        )
+    return new_link(catalog, user.id)

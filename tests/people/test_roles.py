@@ -20,7 +20,13 @@ ADMINS_ONLY = {
     *("set_alert_url", "get_alert_url", "test_alert_url"),
 }
 VIEWERS_CHANGE = {"run_app", "create_conversation", "change_password"}
-EDITORS_READ = {"preview_upload", "list_connections", "get_connection", "test_connection", "discover_tables"}
+EDITORS_READ = {
+    "preview_upload",
+    "list_connections",
+    "get_connection",
+    "test_connection",
+    "discover_tables",
+}
 UNFIT = {"no_such_argument": 1}  # so that a call that is let in does nothing
 
 
