@@ -1,3 +1,4 @@
+import random
 import re
 
 from playwright.sync_api import expect
@@ -9,6 +10,17 @@ from tests.harness import ORDERS, pipeline
 from tests.web.test_ghosts import add_user
 
 ONE_DAY = "SELECT * FROM orders WHERE dt = DATE '{{ run.day }}'"
+RETYPED = """async (lists) => {
+  const { readField, showField } = await import("/static/js/editor/fields.js");
+  const input = document.createElement("input");
+  input.dataset.as = "list";
+  return lists.map((list) => (showField(input, list), readField(input)));
+}"""
+_chance = random.Random(1)
+AWKWARD_LISTS = [
+    ["".join(_chance.choices('a1 ,"é', k=_chance.randrange(5))) for _ in range(size % 4)]
+    for size in range(300)
+]
 
 
 def test_build_save_preview_deploy_and_run(server, screen):
@@ -112,7 +124,7 @@ def test_build_save_preview_deploy_and_run(server, screen):
     expect(editor.preview).to_contain_text("1 row")
     for view, action in (("Working", "Save"), ("Working", "Deploy"), ("Deployed", "Run")):
         screen.press(view)
-        editor.expect_unavailable(action, re.compile("Your role does not allow this"))
+        editor.expect_unavailable(action, re.compile("needs the editor role"))
 
 
 def everything(sql):
@@ -146,6 +158,8 @@ def test_typed_text_outlives_conflicts_refreshes_and_slips(server, screen):
 
     def working():
         return server.call("get_pipeline", name="whole")["working"]
+
+    assert screen.page.evaluate(RETYPED, AWKWARD_LISTS) == AWKWARD_LISTS
 
     before = working()
     editor.sql().fill("FROM o -- mine")

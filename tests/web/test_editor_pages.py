@@ -12,8 +12,10 @@ def test_a_download_holds_every_row_in_each_format(server, tmp_path):
         return server.http.post("/editor/download", json=sent).raise_for_status().content
 
     assert download("csv").splitlines()[1:] == [b"%d,%d" % (n, n) for n in range(1500)]
-    book = CalamineWorkbook.from_filelike(io.BytesIO(download("xlsx")), load_merged_cells=False)
-    assert book.get_sheet_by_index(0).to_python()[1:] == [[n, n] for n in range(1500)]
+    book = CalamineWorkbook.from_filelike(io.BytesIO(download("xlsx")))
+    assert book.get_sheet_by_index(0, load_merged_cells=False).to_python()[1:] == [
+        [n, n] for n in range(1500)
+    ]
     (file := tmp_path / "query.parquet").write_bytes(download("parquet"))
     assert duckdb.read_parquet(str(file)).fetchall() == [(n, n) for n in range(1500)]
 

@@ -103,7 +103,7 @@ export class DraftForm {
       }
     });
     for (const key of ["destination", "schedule"]) this.form.querySelector(`[data-add=${key}]`).hidden = Boolean(this.draft[key]);
-    byId("waiting").hidden = this.draft.sources.length < 2 && !this.draft.wait_for_all_sources;
+    this.form.querySelector("[data-waiting]").hidden = this.draft.sources.length < 2 && !this.draft.wait_for_all_sources;
     this.lock();
   }
 }

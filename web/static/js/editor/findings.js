@@ -19,7 +19,7 @@ export function showFindings(form, facts) {
     editor.tables = Object.fromEntries(tables);
     boxes.get(card).push(...markFault(editor, card.edits.sql, fault));
     const gives = card.querySelector("[data-gives]");
-    gives.textContent = [columns && counted(columns), at > 0 && at === all.length - 1 && "written"].filter(Boolean).join(" · ");
+    gives.textContent = [columns && counted(columns), at > 0 && at === all.length - 1 && "the result"].filter(Boolean).join(" · ");
     gives.title = (columns ?? []).map(({ name, type }) => `${name} ${type}`).join("\n");
     if (card.edits.name) tables.set(card.edits.name.toLowerCase(), columns ?? []);
   });
@@ -47,7 +47,8 @@ function showSource(card, { columns, event_fields, can_trigger, warning }, runVa
 
   mapping.offer(event_fields, true);
   const startsRuns = (part.trigger_on_update && can_trigger) || part.only_new_rows;
-  mapping.box.hidden = !startsRuns || !(mapping.rows.children.length || runValues.length);
+  const matters = startsRuns && (mapping.rows.children.length || runValues.length);
+  mapping.box.hidden = !matters && !mapping.box.querySelector(":invalid");
 
   const listing = card.querySelector("[data-columns]");
   listing.hidden = !columns;

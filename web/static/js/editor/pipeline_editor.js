@@ -32,7 +32,6 @@ class PipelineEditor extends HTMLElement {
   #results;
   #runValues;
   #heard;
-  #isDeploying = false;
 
   connectedCallback() {
     if (this.#form) return;
@@ -60,6 +59,11 @@ class PipelineEditor extends HTMLElement {
     return this.#form.draft.name?.toLowerCase();
   }
 
+  /** Whether the saved draft is the Deployed definition. Just after a save, the page does not know yet. */
+  get #isDeployed() {
+    return this.dataset.deployed === String(this.#saving.version);
+  }
+
   moveTo(address) {
     history.replaceState({ htmx: true }, "", address);
     this.address = location.href;
@@ -80,7 +84,10 @@ class PipelineEditor extends HTMLElement {
   actions = {
     save: () => this.#save({ overTheirs: false }),
     overwrite: () => this.#save({ overTheirs: true }),
-    discard: () => confirm("Discard your unsaved changes?") && this.#open(this.#saving.newest()),
+    discard: () => {
+      if (confirm("Discard your unsaved changes?")) this.#open(this.#saving.newest());
+      refresh(); // the pipeline may be gone
+    },
     preview: (button, quickly) => this.#preview(button.closest("[data-part]"), quickly),
     deploy: () => this.#deploy(),
     review: () => this.#review(),
@@ -109,13 +116,13 @@ class PipelineEditor extends HTMLElement {
   }
 
   #edited() {
-    if (!byId("told").querySelector(".bad")) this.#tell(); // a refusal stays while it is being fixed
+    if (!this.querySelector("#told").querySelector(".bad")) this.#tell(); // a refusal stays while it is being fixed
     this.#show();
     this.#checkSoon();
   }
 
   #tell(...boxes) {
-    byId("told").replaceChildren(...boxes);
+    this.querySelector("#told").replaceChildren(...boxes);
   }
 
   #show() {
@@ -126,11 +133,10 @@ class PipelineEditor extends HTMLElement {
     this.querySelector("[data-only-new]").hidden = Boolean(version);
     this.#button("discard").hidden = !isUnsaved || !version;
     if (this.#form.mayEdit) {
-      const unsaved = !version ? "Save this pipeline before deploying it" : isUnsaved ? "Save your changes before deploying" : "";
-      const reason = this.#isDeploying ? "The dry run is under way" : unsaved;
+      const reason = !version ? "Save this pipeline before deploying it" : isUnsaved ? "Save your changes before deploying" : "";
       for (const button of this.querySelectorAll("[data-do=deploy], [data-do=review]")) Object.assign(button, { disabled: Boolean(reason), title: reason });
-      this.#button("save").classList.toggle("primary", Boolean(unsaved));
-      this.#button("deploy").classList.toggle("primary", !unsaved && !("deployed" in this.dataset));
+      this.#button("save").classList.toggle("primary", Boolean(reason));
+      this.#button("deploy").classList.toggle("primary", !reason && !this.#isDeployed);
     }
     byId("conflict").hidden = !theirs;
     if (theirs) {
@@ -174,7 +180,8 @@ class PipelineEditor extends HTMLElement {
   async #preview(card, quickly) {
     const facts = await this.#check();
     const at = this.#form.cards("stages").indexOf(card);
-    if (!facts.stages[at] || ![...byId("draft").querySelectorAll(":is(.inputs, .stages) [required]")].every((each) => each.reportValidity())) return;
+    const names = [...this.querySelectorAll(":is(.inputs, .stages) [required]")];
+    if (!facts.stages[at] || !names.every((each) => each.reportValidity())) return;
     const options = { label: "Preview", purpose: "The preview uses these, and writes nothing.", quickly };
     return this.#runValues.provide(facts.stages[at].run_values, options, (run_context) => {
       // Only what the rows depend on must be finished. The destination adds a deploy's warnings.
@@ -189,23 +196,15 @@ class PipelineEditor extends HTMLElement {
   /** Calls `act` with a deploy's arguments. One that changes nothing needs no run values. */
   async #withDeployArguments(label, act) {
     const given = { name: this.#name, expected_version: this.#saving.version };
-    const names = "deployed" in this.dataset ? [] : (await this.#check()).run_values;
+    const names = this.#isDeployed ? [] : (await this.#check()).run_values;
     return this.#runValues.provide(names, { label, purpose: FIRST_RUN }, (initial_run_context) => act({ ...given, initial_run_context }));
   }
 
   #deploy() {
     return this.#withDeployArguments("Deploy", async (args) => {
-      const isSame = "deployed" in this.dataset;
+      const isSame = this.#isDeployed;
       this.#tell(problemBox({ message: "Checking it with a dry run…" }, "busy"));
-      this.#isDeploying = true;
-      this.#show();
-      const { deployed_version, run_id, warnings } = await call("deploy_pipeline", args).finally(() => {
-        this.#isDeploying = false;
-        if (!this.isConnected) return;
-        this.#tell();
-        this.#show();
-      });
-      if (!this.isConnected) return;
+      const { deployed_version, run_id, warnings } = await call("deploy_pipeline", args).finally(() => this.#tell());
       const outcome = run_id ? " and started its first run" : ", and started no run";
       const message = isSame && !run_id ? "Working is the same as Deployed, so nothing changed and no run started. Use Run, in the Deployed view." : `Deployed version ${deployed_version}${outcome}.`;
       this.#tell(problemBox({ message }, run_id ? "good" : ""), ...warnings.map((each) => problemBox(each, "warn")));

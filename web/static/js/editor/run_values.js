@@ -20,6 +20,7 @@ export class RunValues {
    * dialog stays, to show a refusal. `quickly` skips it when every value is remembered.
    */
   async provide(names, { label, purpose, fromLastRun, quickly }, act) {
+    if (!this.form.isConnected) return;
     if (!names.length) return act(null);
     const fields = names.map((name) => this.#field(name, fromLastRun));
     const inputs = fields.map((field) => field.querySelector("input"));

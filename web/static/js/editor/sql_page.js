@@ -79,6 +79,7 @@ class SqlPage extends HTMLElement {
   };
 
   #edited() {
+    this.querySelector("[data-fault]").hidden = false;
     this.#checkSoon();
     sessionStorage.setItem(this.#storageKey, this.#sql);
   }
@@ -92,6 +93,7 @@ class SqlPage extends HTMLElement {
   async #run(sql) {
     const [wasChart, tools] = [!this.#choices.hidden, this.querySelector("[data-needs-rows]")];
     tools.hidden = true;
+    this.querySelector("[data-fault]").hidden = true; // the result says the same
     this.#showAs("showTable");
     if (!(await this.#results.draw("query", { sql }))) return;
     this.#ran = { sql, table: [...this.#results.shown.childNodes] };
@@ -117,6 +119,7 @@ function offerColumns(form, columns) {
   const across = columns.find((each) => !isNumber(each)) ?? columns[0];
   x.value = across.value;
   y.value = (columns.findLast((each) => isNumber(each) && each !== across) ?? columns.at(-1)).value;
+  if ("repeats" in across.dataset) series.value = columns.find((each) => !isNumber(each) && each !== across)?.value ?? "";
   kind.value = /^(DATE|TIMESTAMP)/.test(across.dataset.type) ? "line" : isNumber(across) ? "scatter" : "bar";
   return false;
 }
