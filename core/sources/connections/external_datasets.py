@@ -12,6 +12,7 @@ from core.operations.basis import Reliance, on_connection, on_schema
 from core.operations.definition import Context, change
 from core.operations.plan import SAMPLE_ROWS, Effect, Plan, Preview, Touched
 from core.pipelines.graph import require_writable
+from core.restricted.access import require_readable
 from core.restricted.connections import require_open_connection
 from core.sources.connections.external import ExternalSource
 from core.sources.connections.lookup import require_connection
@@ -82,6 +83,8 @@ def plan_link(
 ) -> Plan[Link]:
     """It reads the whole table, since only all of the values settle some columns' types."""
     workspace, sample = context.workspace, None
+    if dataset:
+        require_readable(dataset)
     with workspace.catalog.read() as session:
         connection = connection or require_connection(session, source.connection)
     require_open_connection(workspace.catalog, connection.name)
