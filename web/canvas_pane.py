@@ -4,6 +4,7 @@ from fastapi import Request
 
 from assistant.entries import Json
 from core.errors import Refusal
+from core.sources.syncs.definition import SyncDefinition
 from web.page_reads import read
 
 TABS = ("details", "config", "runs")
@@ -37,6 +38,10 @@ async def pane_of(request: Request, landscape: Json, node_id: str, tab: str) -> 
 
 
 async def _look_up(request: Request, kind: str, name: str) -> Json:
+    if kind == "sync":
+        sync = await read(request, "get_sync", name=name)
+        definition = SyncDefinition.model_validate(sync["definition"])
+        return sync | {"definition": definition.model_dump(mode="json", exclude_defaults=True)}
     if kind != "webhook":
         return await read(request, f"get_{kind}", name=name)
     webhooks = (await read(request, "list_webhooks"))["webhooks"]

@@ -1,6 +1,6 @@
 // Pan and zoom, by pointer, wheel and pinch.
 
-const [FARTHEST, NEAREST, READABLE, FAR] = [0.005, 2, 0.8, 0.4];
+const [FARTHEST, NEAREST, READABLE, LEGIBLE, FAR] = [0.005, 2, 0.8, 0.6, 0.4];
 const MARGIN = { x: 28, y: 60 };
 const DRAG_PX = 4;
 
@@ -65,7 +65,7 @@ export class Camera {
 
   /** Near enough to read it. */
   approach(box) {
-    if (this.scale < FAR) this.#centre(box, READABLE, true);
+    if (this.scale < LEGIBLE) this.#centre(box, READABLE, true);
     else this.reveal(box);
   }
 
