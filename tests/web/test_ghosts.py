@@ -2,7 +2,7 @@ import json
 
 from core.accounts.credentials import new_session
 from core.catalog.tables import Role, User
-from tests.engine.test_landscape import LINES, edges_of, nodes_of
+from tests.engine.test_landscape import LINES, SERVER, edges_of, nodes_of
 from tests.harness import ORDERS, HttpClient, pipeline
 
 
@@ -52,3 +52,9 @@ def test_a_waiting_card_is_a_ghost_for_its_owner_alone_until_it_is_settled(serve
         inputs = [{"alias": "lines", "dataset": "lines"}]
         propose(chat, "create_app", name="ship", type="pallet_planner", inputs=inputs)
         assert {"app:ship", "dataset:app_ship_pallets"} < ghosts_of(server)
+
+        propose(chat, "create_connection", name="DB", connector="postgresql", config=SERVER)
+        server.call("delete_pipeline", name="b")
+        server.call("delete_dataset", name="b")
+        propose(chat, "restore_dataset", name="b")
+        assert {"connection:db", "dataset:b"} < ghosts_of(server)
