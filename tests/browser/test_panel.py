@@ -127,7 +127,7 @@ def test_a_taken_name_asks_before_anything_is_written(server, screen):
     name.fill("more_orders")
     expect(screen.button("Replace")).to_have_count(0)
     name.press("Enter")
-    expect(screen.work.get_by_role("link", name="more_orders")).to_be_visible()
+    expect(screen.work.get_by_role("button", name="Dataset more_orders")).to_be_visible()
 
 
 def test_a_dropped_file_can_be_read_again_with_the_option_that_a_note_names(server, screen):

@@ -44,3 +44,17 @@ def test_a_syncs_pane_and_the_ghost_of_a_proposed_one(server, shop):
         tables = [{"name": "items", "dataset": "again"}]
         propose(chat, "create_sync", name="second", connection="shop", tables=tables)
     assert ghosts_of(server) == {"sync:second", "dataset:again"}
+
+
+def test_an_external_dataset_reads_its_connection(server, shop):
+    server.call("create_connection", **shop.connection())
+    with server.chat() as chat:
+        card = propose(
+            chat, "create_external_dataset", name="live", connection="shop", table="items"
+        )
+        assert ghosts_of(server) == {"dataset:live"}
+        chat.confirm(card)
+    assert edges_of(server) == {"connection:shop Reads dataset:live"}
+    told = {"details": "External, read in place", "config": "Kind External", "runs": "No runs"}
+    for tab, expected in told.items():
+        assert expected in words_of(server.http.get(f"/?node=dataset:live&tab={tab}").text)
