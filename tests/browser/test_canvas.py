@@ -185,7 +185,7 @@ def test_moving_around_by_keyboard_and_pointer_and_as_a_viewer(server, screen):
     items = screen.work.get_by_role("menuitem")
     expect(items).to_have_text(["New pipeline", "New app", "Upload", "Fit to view"])
     items.nth(1).click()
-    expect(screen.work.get_by_role("heading", level=1)).to_have_text("Apps")
+    expect(screen.work.get_by_role("heading", level=1)).to_contain_text("New app")
 
     link = new_link(server.workspace.catalog, add_user(server, Role.VIEWER))
     screen.visit(f"/login?token={link}")
