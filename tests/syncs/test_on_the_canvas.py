@@ -55,6 +55,6 @@ def test_an_external_dataset_reads_its_connection(server, shop):
         assert ghosts_of(server) == {"dataset:live"}
         chat.confirm(card)
     assert edges_of(server) == {"connection:shop Reads dataset:live"}
-    told = {"details": "External, read in place", "config": "Kind External", "runs": "No runs"}
+    told = {"details": "External, read in place", "config": "items of shop", "runs": "No runs"}
     for tab, expected in told.items():
         assert expected in words_of(server.http.get(f"/?node=dataset:live&tab={tab}").text)
