@@ -190,7 +190,7 @@ def test_moving_around_by_keyboard_and_pointer_and_as_a_viewer(server, screen):
     link = new_link(server.workspace.catalog, add_user(server, Role.VIEWER))
     screen.visit(f"/login?token={link}")
     node(screen, "pipeline:copy").click(button="right")
-    barred = items.and_(screen.work.get_by_title("Your role does not allow this"))
+    barred = items.and_(screen.work.get_by_title("This needs the editor role"))
     expect(barred).to_have_text(["Run pipeline", "Disable", "New pipeline", "New app", "Upload"])
     barred.first.click(force=True)
     assert len(server.runs("copy")) == 1
