@@ -17,7 +17,7 @@ from tests.harness import eventually
 TABLE = "CREATE TABLE t (id int PRIMARY KEY, n int, a text, b text)"
 
 
-@pytest.fixture(params=["postgres"])
+@pytest.fixture(params=["postgres", "mariadb"])
 def database(request):
     return request.getfixturevalue(request.param)
 
@@ -41,6 +41,9 @@ def random_transaction(dice, cursor, tables):
     cursor.execute("BEGIN")
     for _ in range(dice.randrange(1, 12)):
         statement = random_statement(dice, tables)
+        if statement.startswith("TRUNCATE"):  # which commits in MySQL
+            cursor.execute(statement)
+            break
         cursor.execute("SAVEPOINT s")
         try:
             cursor.execute(statement)

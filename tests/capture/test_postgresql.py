@@ -7,7 +7,7 @@ import pytest
 from core.sources.connectors import following
 from core.sources.connectors.capture import CaptureUnavailable, PositionLost
 from core.sources.connectors.folding import NULL, UNCHANGED
-from core.sources.connectors.following import UnreadableLog
+from core.sources.connectors.following import UnreadableLog, parsing
 from core.sources.connectors.postgresql import pgoutput
 from tests.capture.replica import connector_for
 from tests.connections.test_postgresql import CASES, rows_for
@@ -259,7 +259,7 @@ def test_the_parser_gives_back_any_row_and_refuses_damage_with_one_error():
         update = b"U\0\0\0\1" + (b"K" + encoded(old) if old else b"") + b"N" + encoded(new)
         assert pgoutput.rows(update, columns) == (old, new)
         if not old:
-            with pytest.raises(UnreadableLog), pgoutput.parsing():
+            with pytest.raises(UnreadableLog), parsing():
                 pgoutput.rows(update[: dice.randrange(len(update))], columns)
         for parse, message in (
             (lambda message, columns=columns: pgoutput.rows(message, columns), update),
@@ -270,5 +270,5 @@ def test_the_parser_gives_back_any_row_and_refuses_damage_with_one_error():
         ):
             at = dice.randrange(len(message))
             damaged = message[:at] + dice.randbytes(2) + message[at + dice.randrange(20) :]
-            with suppress(UnreadableLog), pgoutput.parsing():
+            with suppress(UnreadableLog), parsing():
                 parse(damaged)

@@ -1,18 +1,28 @@
 """Gathers a database's log into batches of whole transactions."""
 
 import re
+import struct
 import time
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar
 
 from core.errors import Refusal
-from core.sources.connectors.capture import Batch, CaptureUnavailable, Changes, Position, Stream
-from core.sources.connectors.connector import SourceTable
-from core.sources.connectors.folding import Fold
+from core.sources.connectors.capture import (
+    Batch,
+    CaptureUnavailable,
+    Changes,
+    Position,
+    PositionLost,
+    Snapshot,
+    Stream,
+)
+from core.sources.connectors.connector import Extract, SourceColumn, SourceTable
+from core.sources.connectors.folding import NULL, UNCHANGED, Fold
 from core.sql.sandbox import stop_if_cancelled
 
 BATCH_SECONDS = 1.0
@@ -22,8 +32,6 @@ WATCH_SECONDS = 1.0
 _STEP_SECONDS = 0.5  # how soon a wait notices that it is cancelled
 # A batch this large is part of a burst, so a short silence is only the database catching up.
 _BURST_CHANGES, _BURST_PAUSE_SECONDS = 500, 0.005
-
-AFRESH = "Stop the sync without keeping its state, and start it, to read its tables afresh."
 
 Need = tuple[bool, str, str]  # whether it is met, what is wrong if not, and what to do about it
 Limit = tuple[
@@ -41,6 +49,31 @@ class Reshaped(Exception):
     """Its arguments name tables whose rows can no longer be told from the log alone."""
 
 
+@dataclass
+class OpenSnapshot(Snapshot):
+    position: Position
+    read_table: Callable[[str, Path], Extract]
+
+    def read(self, name: str, folder: Path) -> Extract:
+        return self.read_table(name, folder)
+
+
+@contextmanager
+def parsing() -> Iterator[None]:
+    """Goes around many messages, since their parsers are too hot to guard themselves."""
+    try:
+        yield
+    except (LookupError, ValueError, OverflowError, struct.error) as error:
+        raise UnreadableLog from error
+
+
+def lost(cause: str) -> PositionLost:
+    return PositionLost(
+        f"{cause}, so changes were missed.",
+        hint="Stop the sync without keeping its state, and start it, to read its tables afresh.",
+    )
+
+
 def require(*needs: Need) -> None:
     for is_met, fault, remedy in needs:
         if not is_met:
@@ -54,6 +87,15 @@ def position_at(at: int, shapes: Mapping[str, Any], starts: Mapping[str, int]) -
     """`at` is a place in the log. A table whose snapshot is from a later one keeps that."""
     tables = {name: [max(at, starts.get(name, at)), shape] for name, shape in shapes.items()}
     return {"at": at, "tables": tables}
+
+
+def limits_of(table: SourceTable, fitting: Callable[[SourceColumn], bytes | None]) -> list[Limit]:
+    """Of the columns that were typed by their values. A new snapshot gives a type that fits."""
+    return [
+        (at, re.compile(b"|".join([pattern, NULL, UNCHANGED]), re.DOTALL).fullmatch)
+        for at, column in enumerate(table.columns)
+        if (pattern := fitting(column))
+    ]
 
 
 def decimal_pattern(kind: str) -> bytes:
@@ -115,6 +157,9 @@ class LogStream(Stream):
     @abstractmethod
     def finish(self, name: str, fold: Fold) -> Changes: ...
 
+    def position(self, at: int) -> Position:
+        return position_at(at, self.shapes, self.starts)
+
     def next_batch(self, folder: Path, seconds: float) -> Batch | None:
         if self._outage:
             raise self._outage
@@ -126,8 +171,7 @@ class LogStream(Stream):
             except Reshaped as reshaped:
                 # Part of a transaction is folded, so all is left for the next stream to read.
                 self.has_ended = True
-                position = position_at(before, self.shapes, self.starts)
-                return Batch(position, {}, reshaped=reshaped.args)
+                return Batch(self.position(before), {}, reshaped=reshaped.args)
             except self.driver_error as outage:
                 if folds or self.in_transaction or self.at == before:
                     raise
@@ -135,8 +179,7 @@ class LogStream(Stream):
                 self._outage, changes = outage, {}
         if self.at == before:
             return None
-        position = position_at(self.at, self.shapes, self.starts)
-        return Batch(position, changes, self.committed_at if changes else None)
+        return Batch(self.position(self.at), changes, self.committed_at if changes else None)
 
     def _gather(self, folds: Folds, seconds: float) -> None:
         began, before = time.monotonic(), self.at

@@ -4,17 +4,19 @@ import ssl
 from collections.abc import Sequence
 from pathlib import Path
 
+from core.sources.connectors.capture import Capture
 from core.sources.connectors.connector import Connector, Extract, Since, SourceTable
 from core.sources.connectors.mysql.config import MySqlConfig
 from core.sources.connectors.mysql.discovery import discover
 from core.sources.connectors.mysql.driver import connected, require_pymysql, rows_of
-from core.sources.connectors.mysql.reading import read_table
+from core.sources.connectors.mysql.reading import begin_reading, read_table
 from core.sources.connectors.server import KEEPS_SECRETS_ACROSS
 
 
 class MySql(Connector[MySqlConfig]):
     title = "MySQL or MariaDB"
     config_type = MySqlConfig
+    captures_changes = True
     keeps_secrets_across = KEEPS_SECRETS_ACROSS
 
     @property
@@ -41,6 +43,11 @@ class MySql(Connector[MySqlConfig]):
 
     def read(self, name: str, folder: Path, since: Since | None = None) -> Extract:
         with connected(self.config) as connection:
-            rows_of(connection, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-            rows_of(connection, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
+            begin_reading(connection)
             return read_table(connection, self.config, name, folder, since)
+
+    def capture(self, label: str) -> Capture:
+        require_pymysql()
+        from core.sources.connectors.mysql.capture import MySqlCapture
+
+        return MySqlCapture(self.config)

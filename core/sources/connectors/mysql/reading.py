@@ -7,7 +7,7 @@ from typing import BinaryIO
 from core.sources.connectors.connector import Extract, Since, SourceColumn, SourceTable
 from core.sources.connectors.mysql.config import MySqlConfig
 from core.sources.connectors.mysql.discovery import discover, locate
-from core.sources.connectors.mysql.driver import Driver, literal, quoted
+from core.sources.connectors.mysql.driver import Driver, literal, quoted, rows_of
 from core.sources.connectors.mysql.values import BINARY_TYPES, TEXT, base_of, from_text
 from core.sources.connectors.spool import (
     cursor_column,
@@ -22,6 +22,11 @@ _ESCAPES = ((r"\\", r"\\\\"), (r"\t", r"\\t"), (r"\n", r"\\n"), (r"\r", r"\\r"),
 _QUERY, _FULL_PACKET = 3, 0xFFFFFF
 _NULL, _END, _ERROR = 251, 254, 255
 _PREFIX_BYTES = [1] * 252 + [3, 4, 9]  # of a value, by the first of them
+
+
+def begin_reading(connection: Driver) -> None:
+    rows_of(connection, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+    rows_of(connection, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
 
 
 def read_table(

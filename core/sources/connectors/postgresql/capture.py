@@ -3,8 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 from uuid import uuid4
 
 from psycopg2.extras import ReplicationCursor
@@ -13,12 +12,11 @@ from core.sources.connectors.capture import (
     Capture,
     CaptureUnavailable,
     Position,
-    PositionLost,
     Snapshot,
     Stream,
 )
-from core.sources.connectors.connector import Extract, SourceTable
-from core.sources.connectors.following import AFRESH, position_at, require
+from core.sources.connectors.connector import SourceTable
+from core.sources.connectors.following import OpenSnapshot, lost, position_at, require
 from core.sources.connectors.postgresql.config import PostgreSqlConfig
 from core.sources.connectors.postgresql.discovery import locate
 from core.sources.connectors.postgresql.driver import Driver, connected, rows_of
@@ -51,16 +49,6 @@ _END_READER = """
 # come inside a transaction, and would confirm earlier ones that are not stored yet.
 _PATIENT = "SET wal_sender_timeout = 0; SET tcp_keepalives_idle = 60"
 _NEVER_SECONDS = 1 << 30
-
-
-@dataclass
-class _Snapshot(Snapshot):
-    position: Position
-    connection: Driver
-    config: PostgreSqlConfig
-
-    def read(self, name: str, folder: Path) -> Extract:
-        return read_table(self.connection, self.config, name, folder)
 
 
 class PostgreSqlCapture(Capture):
@@ -110,7 +98,8 @@ class PostgreSqlCapture(Capture):
             shapes = {
                 name: facts[oid].shape for name, oid in self._prepared.items() if oid in facts
             }
-            yield _Snapshot(position_at(place, shapes, {}), connection, self._config)
+            read = partial(read_table, connection, self._config)
+            yield OpenSnapshot(position_at(place, shapes, {}), read)
 
     @contextmanager
     def follow(
@@ -169,7 +158,7 @@ class PostgreSqlCapture(Capture):
             cause = f"The publication `{self._label}` or `{self._label}_inserts` is gone"
         else:
             return range(slots[0][2], slots[0][3] + 1)
-        raise PositionLost(f"{cause}, so changes were missed.", hint=AFRESH)
+        raise lost(cause)
 
     def _check_server(self, connection: Driver) -> None:
         [(version, level, is_standby, may_publish, may_replicate, has_slots)] = rows_of(

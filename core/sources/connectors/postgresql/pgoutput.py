@@ -1,8 +1,6 @@
 """The messages of PostgreSQL's logical replication, in version 1 of the pgoutput protocol."""
 
 import struct
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -21,15 +19,6 @@ _place = struct.Struct("!Q").unpack_from
 class Relation:
     columns: list[tuple[str, int, int]]  # the name, the type's id and its modifier
     identity: set[str]  # the columns that an update or a delete names its row by
-
-
-@contextmanager
-def parsing() -> Iterator[None]:
-    """Goes around many messages, since these functions are too hot to guard themselves."""
-    try:
-        yield
-    except (LookupError, ValueError, OverflowError, struct.error) as error:
-        raise UnreadableLog from error
 
 
 def begin(message: bytes) -> int:

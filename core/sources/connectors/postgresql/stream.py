@@ -1,6 +1,5 @@
 """Reads a replication slot."""
 
-import re
 import select
 from collections.abc import Sequence
 from functools import partial
@@ -11,7 +10,7 @@ from psycopg2.extras import ReplicationCursor
 
 from core.sources.connectors.capture import Changes, Position
 from core.sources.connectors.connector import SourceColumn, SourceTable
-from core.sources.connectors.folding import NULL, UNCHANGED, Fold
+from core.sources.connectors.folding import NULL, Fold
 from core.sources.connectors.following import (
     READ_BYTES,
     Folds,
@@ -19,6 +18,8 @@ from core.sources.connectors.following import (
     LogStream,
     Reshaped,
     decimal_pattern,
+    limits_of,
+    parsing,
 )
 from core.sources.connectors.postgresql import pgoutput
 from core.sources.connectors.postgresql.discovery import locate
@@ -102,7 +103,7 @@ class SlotStream(LogStream):
 
     def _read(self, folds: Folds, *, until_commit: bool) -> int:
         size, last_commit, receive = 0, None, self._cursor.read_message
-        with pgoutput.parsing():
+        with parsing():
             while size < READ_BYTES:
                 if (received := receive()) is None:
                     break
@@ -167,22 +168,15 @@ class SlotStream(LogStream):
         ):
             unsent = [at for at, each in enumerate(columns) if each.generated_as]
             self._readings[relation_id] = _Reading(
-                name, self.starts[name], range(len(sent)), unsent, _limits(table)
+                name, self.starts[name], range(len(sent)), unsent, limits_of(table, _fitting)
             )
 
     def _generate(self, name: str, rows: list[list[bytes]]) -> None:
         generate(self._connection, self._facts[name], rows)
-        if not all(fits(row[at]) for at, fits in _limits(self.tables[name]) for row in rows):
+        if not all(
+            fits(row[at]) for at, fits in limits_of(self.tables[name], _fitting) for row in rows
+        ):
             raise Reshaped(name)
-
-
-def _limits(table: SourceTable) -> list[Limit]:
-    """Of the columns that were typed by their values. A new snapshot gives a type that fits."""
-    return [
-        (at, re.compile(b"|".join([pattern, NULL, UNCHANGED]), re.DOTALL).fullmatch)
-        for at, column in enumerate(table.columns)
-        if (pattern := _fitting(column))
-    ]
 
 
 def _fitting(column: SourceColumn) -> bytes | None:
