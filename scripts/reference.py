@@ -46,6 +46,7 @@ def reference() -> str:
             each.description,
             _fields(each.arguments),
             _fields(each.result, False),
+            each.role,
             *_doors(each),
         )
         for name, each in OPERATIONS.items()
@@ -66,7 +67,9 @@ def reference() -> str:
     commands = ((f"`{usage}`", purpose) for usage, purpose in help_table()["rows"])
     sections = [
         _INTRODUCTION,
-        _table(("Operation", "What it does", "Arguments", "Result", "Chat", "Key"), operations),
+        _table(
+            ("Operation", "What it does", "Arguments", "Result", "Role", "Chat", "Key"), operations
+        ),
         "## Command line\n",
         _table(("Verb", "What it does", "Options"), _verbs()),
         "## Slash commands\n",
