@@ -8,6 +8,7 @@ from core.datasets.query import Sql, readied
 from core.errors import Forbidden
 from core.exports.download import Format, Options, write_file
 from core.operations.definition import Context, Door
+from core.restricted.access import reading_as
 from core.sql.columns import Column, UnsupportedType, stored_column, typed
 from core.sql.quoting import identifier
 from core.sql.results import bind
@@ -18,6 +19,7 @@ def write_result(context: Context, sql: str, kind: Format) -> tuple[bytes, Binar
         raise Forbidden("A key cannot download a query's result.", hint="A signed-in person can.")
     workspace = context.workspace
     with (
+        reading_as(workspace.catalog, context.caller.user_id),
         readied(context, Sql(sql=sql), workspace.heavy) as (connection, select),
         workspace.store.draft() as path,
     ):

@@ -3,7 +3,8 @@ import io
 import duckdb
 from python_calamine import CalamineWorkbook
 
-from tests.harness import ORDERS, HttpClient
+from tests.harness import ORDERS, HttpClient, pipeline
+from tests.people.team import join
 
 
 def test_a_download_holds_every_row_in_each_format(server, tmp_path):
@@ -35,12 +36,23 @@ def test_bad_input_is_refused_by_code(server, caplog):
     assert not caplog.records
 
 
-def test_a_key_gets_no_restricted_rows_from_the_editor(server):
+def test_only_its_readers_get_a_restricted_datasets_rows_from_the_editor(server):
     server.upload("orders", ORDERS)
     server.call("set_dataset_restricted", name="orders", restricted=True)
     agent = HttpClient(server.url, server.call("create_key", name="bot", scope="write")["key"])
+    person = join(server, "sam", "editor")
+    asked = {
+        "drawn/query": {"sql": "FROM orders"},
+        "drawn/show_chart": {"sql": "FROM orders", "kind": "bar", "x": "id", "y": "amount"},
+        "drawn/preview_pipeline": pipeline("copy", "FROM orders"),
+        "download": {"sql": "FROM orders", "format": "csv"},
+    }
+
+    def ways_in(client):
+        answers = {way: client.http.post(f"/editor/{way}", json=asked[way]) for way in asked}
+        return [way for way, answer in answers.items() if "7.25" in answer.text]
+
     with agent.http:
-        for path, extra in (("drawn/query", {}), ("download", {"format": "csv"})):
-            sent = {"sql": "FROM orders", **extra}
-            assert "7.25" in server.http.post(f"/editor/{path}", json=sent).text
-            assert agent.http.post(f"/editor/{path}", json=sent).status_code == 403
+        assert ways_in(agent) == ways_in(person) == []
+        server.call("set_dataset_reader", name="orders", user="sam")
+        assert ways_in(person) == list(asked)
