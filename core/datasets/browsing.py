@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from core.datasets.lookup import require_dataset
-from core.datasets.query import Sql, query
+from core.datasets.query import Sql, readied
 from core.datasets.table import DataFile, parse_values
 from core.datasets.time_travel import VersionNumber
 from core.names import Named
@@ -15,7 +15,7 @@ from core.operations.definition import Context, read
 from core.sql.columns import is_exact_number
 from core.sql.placeholders import Value, as_text
 from core.sql.quoting import identifier, string
-from core.sql.results import Rows
+from core.sql.results import Rows, fetch
 
 
 class Paging(Named):
@@ -44,21 +44,19 @@ class RowPage(Rows):
 def browse_dataset(context: Context, arguments: Browsing) -> RowPage:
     """One page of a dataset's rows. The pages of one version hold each row once."""
     versions = {arguments.name: arguments.version} if arguments.version else {}
-    source = f"FROM {identifier(arguments.name)} WHERE {_condition(arguments.partition)}"
-
-    def rows_of(sql: str) -> Any:
-        return query.function(context, Sql(sql=sql, versions=versions))
-
-    [[count]] = rows_of(f"SELECT count(*) {source}").rows
-    pages = arguments.pages_of(count)
-    page = min(arguments.page, pages)
-    before = (page - 1) * arguments.page_size
-    size = min(arguments.page_size, count - before)
-    after = count - before - size
-    # A sort costs as much as the rows that it passes over, so it starts from the nearer end.
-    from_end = arguments.sort is not None and after < before
-    order = _order(arguments, from_end)
-    found = rows_of(f"{source} {order} LIMIT {size} OFFSET {after if from_end else before}")
+    sql = f"FROM {identifier(arguments.name)} WHERE {_condition(arguments.partition)}"
+    whole, pool = Sql(sql=sql, versions=versions), context.workspace.interactive
+    with readied(context, whole, pool) as (connection, source):
+        [[count]] = fetch(connection, f"SELECT count(*) FROM ({source})", 1).rows
+        pages = arguments.pages_of(count)
+        page = min(arguments.page, pages)
+        before = (page - 1) * arguments.page_size
+        size = min(arguments.page_size, count - before)
+        after = count - before - size
+        # A sort costs as much as the rows that it passes over, so it starts from the nearer end.
+        from_end = arguments.sort is not None and after < before
+        order, skipped = _order(arguments, from_end), after if from_end else before
+        found = fetch(connection, f"FROM ({source}) {order} LIMIT {size} OFFSET {skipped}", size)
     return RowPage(
         columns=found.columns,
         rows=found.rows[::-1] if from_end else found.rows,

@@ -17,6 +17,12 @@ def save(screen, button):
     expect(form.get_by_role("status")).to_have_text("Saved.")
 
 
+def rewrite(editor, text):
+    """`fill` selects the old text behind the editor's back."""
+    editor.press("Control+a")
+    editor.page.keyboard.insert_text(text)
+
+
 def test_an_app_is_created_configured_run_and_deleted_by_hand(server, screen):
     server.upload("texts", TEXTS)
     page, work = screen.page, screen.work
@@ -35,10 +41,10 @@ def test_an_app_is_created_configured_run_and_deleted_by_hand(server, screen):
     expect(rows).to_contain_text("to be or not")
 
     sql = work.locator("sql-editor [contenteditable]")
-    sql.fill("SELECT nope FROM inputs.texts")
+    rewrite(sql, "SELECT nope FROM inputs.texts")
     screen.button("Preview").click()
     expect(work.locator("#query-1-rows")).to_contain_text("nope")
-    sql.fill("SELECT upper(text) AS text FROM inputs.texts")
+    rewrite(sql, "SELECT upper(text) AS text FROM inputs.texts")
     sql.press("Control+Enter")
     expect(rows).to_contain_text("TO BE OR NOT")
     work.get_by_label("Top").fill("2")

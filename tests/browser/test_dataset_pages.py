@@ -120,7 +120,7 @@ def test_rows_are_found_paged_sorted_and_narrowed_to_a_partition(server, screen)
     expect(work.get_by_role("spinbutton", name="Page")).to_have_value("2")
 
     screen.follow("Partitions")
-    expect(work.get_by_role("row", name="p/0")).to_contain_text("61")
+    expect(work.locator(".listing").get_by_role("row", name="p/0")).to_contain_text("61")
     screen.check_accessibility()
     screen.follow("Rows of part = p/1")
     expect(work).to_contain_text("Rows 1 to 50 of 60")

@@ -1,9 +1,8 @@
 from playwright.sync_api import expect
 
-from core.accounts.credentials import new_link
-from core.catalog.tables import Role, User
 from tests.browser.app_types import create
 from tests.harness import ORDERS, HttpClient, refused
+from tests.people.team import PASSWORD
 
 
 def test_the_model_keys_notifications_and_the_audit_log(provider, server, screen):
@@ -91,9 +90,11 @@ def test_the_chat_follows_along_and_a_page_catches_up_after_an_outage(provider, 
 def test_a_viewer_is_told_which_role_a_control_needs(server, screen):
     server.upload("lines", "sku,quantity,length_mm,width_mm,height_mm\na,1,100,100,100\n")
     create(server, "ship", "pallet_planner", "lines")
-    with server.workspace.catalog.write() as transaction:
-        transaction.add(viewer := User(name="reader", role=Role.VIEWER))
-    screen.page.goto(f"{server.url}/login?token={new_link(server.workspace.catalog, viewer.id)}")
+    viewer = {"name": "reader", "password": PASSWORD}
+    server.call("create_user", role="viewer", **viewer)
+    assert screen.page.request.post(
+        f"{server.url}/login", form=viewer, headers={"Origin": server.url}
+    ).ok
     needs = {
         "/datasets/lines/describe": ("editor", ["Upload", "Delete", "Save"]),
         "/settings/keys": ("admin", ["Create a key"]),

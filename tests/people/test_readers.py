@@ -25,6 +25,8 @@ BARRED = [
     ("query", {"sql": "SELECT count(*) FROM people"}),
     ("query", {"sql": "FROM people", "versions": {"people": 1}}),
     ("query", {"sql": "FROM copy"}),
+    ("browse_dataset", {"name": "people"}),
+    ("list_partitions", {"name": "people"}),
     ("profile_dataset", {"name": "people"}),
     ("diff_versions", {"name": "people", "from_version": 1}),
     ("preview_pipeline", pipeline("p", "FROM people", ["people"])),
