@@ -3,7 +3,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.harness import ORDERS
-from tests.syncs.syncing import ITEMS
+from tests.syncs.syncing import ITEMS, Syncing
 
 ODD = "<img src=x>"
 
@@ -25,7 +25,7 @@ def test_a_sync_is_created_run_edited_recovered_and_deleted(screen, server, post
     server.call("create_connection", **postgres.connection())
     screen.visit("/syncs")
     expect(work).to_contain_text("No syncs yet")
-    screen.press("New sync")
+    screen.follow("New sync")
     work.get_by_role("link", name="shop").click()
     screen.press("Create sync")
     expect(work.get_by_role("alert")).to_contain_text("Choose at least one table")
@@ -50,7 +50,7 @@ def test_a_sync_is_created_run_edited_recovered_and_deleted(screen, server, post
     expect(screen.button("Delete")).to_be_disabled()
     screen.press("Pause")
     shows_state(screen, "PAUSED")
-    screen.press("Edit")
+    screen.follow("Edit")
     screen.press("Save")  # with nothing changed, it can still be resumed
     screen.press("Resume")
     shows_state(screen, "RUNNING")
@@ -68,7 +68,7 @@ def test_a_sync_is_created_run_edited_recovered_and_deleted(screen, server, post
     stop(screen, "Clear its position")
     expect(work.locator("#sync-log")).to_contain_text("cleared its position")
 
-    screen.press("Edit")
+    screen.follow("Edit")
     page.get_by_role("radio", name="Snapshots").check()
     page.get_by_label("Cursor of items").select_option("seen")
     page.get_by_label("Cron expression").fill("0 0 1 1 *")
@@ -89,3 +89,23 @@ def test_a_sync_is_created_run_edited_recovered_and_deleted(screen, server, post
     expect(work).to_contain_text("No syncs yet")
     screen.forgive("status of 404")  # a live refresh may still have asked for its page
     assert server.rows("SELECT count(*) FROM stock") == [[4]]
+
+
+def test_datasets_go_to_a_target_and_an_unlisted_table_survives_an_edit(screen, server, postgres):
+    page = screen.page
+    postgres.execute(ITEMS)
+    sync = Syncing(server, postgres, read_mode="snapshot_only")
+    sync.once()
+    screen.visit("/syncs?datasets&new")
+    page.get_by_label("Key columns of items").fill("id")
+    page.get_by_label("Target table for items").fill("sent")
+    screen.check_accessibility()
+    screen.press("Create sync")
+    screen.press("Start")
+    shows_state(screen, "COMPLETED")
+    assert sync.original("sent") == sync.original()
+
+    postgres.execute("DROP TABLE items")
+    screen.visit("/syncs/copy/edit")
+    expect(screen.work.get_by_role("row", name="items")).to_contain_text("Not listed")
+    expect(page.get_by_role("checkbox", name="items")).to_be_checked()
