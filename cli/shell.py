@@ -16,7 +16,7 @@ from cli.client.script import Script
 from cli.client.session import Session
 from cli.completion import Completions
 
-_USAGE = 2
+_USAGE, _INTERRUPTED = 2, 130
 _LEAVING = ("exit", "quit")
 # SQL may stand without quotes after `query` and its options, and then keeps its own.
 _BARE_SQL = re.compile(
@@ -35,7 +35,8 @@ def open_shell(session: Session) -> int:
     say("Type a command without `sluicegate`. `help` lists them, Tab completes, Ctrl-D leaves.")
     with editing("shell", Completions(shell.verbs, shell.words, session.fresh_server)):
         for line in _until_exit(_typed_lines(session)):
-            shell.run(line)
+            if shell.run(line) == _INTERRUPTED:
+                say()  # the prompt would follow the ^C
     return 0
 
 

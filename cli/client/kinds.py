@@ -32,7 +32,7 @@ class Kind(NamedTuple):
         return found
 
 
-CONNECTION = Kind("connection", ("connector",))
+CONNECTION = Kind("connection", ("connector", "address"))
 SYNC = Kind("sync", ("observed_state", "read_mode", "connection", "target"))
 DATASET = Kind("dataset", ("rows", "version", "tier", "updated_at"))
 PIPELINE = Kind(

@@ -6,7 +6,7 @@ import typer
 
 from cli.client.asking import Yes, require_consent
 from cli.client.errors import Json, Refused
-from cli.client.kinds import DATASET, PIPELINE, Kind, everything, kind_named, resolve
+from cli.client.kinds import CONNECTION, DATASET, PIPELINE, Kind, everything, kind_named, resolve
 from cli.client.output import counted, say
 from cli.client.records import as_rows
 from cli.client.session import Session
@@ -42,6 +42,8 @@ def get(session: Session, target: Target) -> None:
     shown = {field: value for field, value in found.items() if value not in (None, [], {}, "")}
     if kind is PIPELINE and found["deployed"] == found["working"]:
         del shown["deployed"]
+    elif kind is CONNECTION:
+        del shown["definition"]  # it repeats the rest
     session.report(found, lambda: say(as_yaml(shown)))
 
 

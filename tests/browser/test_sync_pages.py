@@ -72,6 +72,7 @@ def test_a_sync_is_created_run_edited_recovered_and_deleted(screen, server, post
     page.get_by_role("radio", name="Snapshots").check()
     page.get_by_label("Cursor of items").select_option("seen")
     page.get_by_label("Cron expression").fill("0 0 1 1 *")
+    expect(work.locator("#next-times time")).to_have_count(5)
     page.get_by_label("Partition by Sync time").check()
     screen.press("Save")
     screen.press("Start")

@@ -62,7 +62,7 @@ def test_a_workspace_is_applied_run_watched_changed_and_recovered(
         answer()
 
         sync_file.write_text(SYNC.format("{name: items}, {name: notes}"))
-        assert "valid" in enter("validate").lower()
+        assert "No faults" in enter("validate")
         assert "CREATED" in enter("apply source/shop.yml")
         assert "PostgreSQL" in enter("test shop")
         assert "items id 4" in enter("discover shop")

@@ -9,10 +9,11 @@ const part = (row, name) => row.querySelector(`[data-part=${name}]`);
 const isChosen = (row) => part(row, "chosen").checked;
 
 /** Which parts of the form have a say, by the words in their `data-if`. */
-function conditions({ elements: { into, read_mode, write_mode } }) {
+function conditions({ elements: { into, read_mode, write_mode, cron } }) {
   const [target, snapshots] = [into.value !== "", read_mode.value === "snapshot_only"];
   const upserts = write_mode.value === "upsert" && (target || !snapshots);
-  return { target, datasets: !target, snapshots, cursors: snapshots && write_mode.value !== "overwrite", upserts, keyless: !upserts };
+  const [cursors, scheduled] = [snapshots && write_mode.value !== "overwrite", snapshots && cron.value.trim() !== ""];
+  return { target, datasets: !target, snapshots, cursors, scheduled, upserts, keyless: !upserts };
 }
 
 function arrange(form) {
@@ -40,7 +41,7 @@ function keysIn(row) {
 
 readers.sync = (form) => {
   const { name, into, read_mode, write_mode, cron, time_zone, by_day } = form.elements;
-  const { target, snapshots, cursors } = conditions(form);
+  const { target, snapshots, cursors, scheduled } = conditions(form);
   const place = target ? "target_table" : "dataset";
   const tables = rowsOf(form).filter(isChosen).map((row) => ({
     name: JSON.parse(row.dataset.table),
@@ -55,7 +56,7 @@ readers.sync = (form) => {
     tables,
     read_mode: read_mode.value,
     write_mode: write_mode.value,
-    schedule: snapshots && cron.value.trim() ? { cron: cron.value.trim(), time_zone: time_zone.value.trim() || "UTC" } : null,
+    schedule: scheduled ? { cron: cron.value.trim(), time_zone: time_zone.value.trim() || "UTC" } : null,
     partition_by_sync_time: snapshots && !target && by_day.checked,
   };
 };
