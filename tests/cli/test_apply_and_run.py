@@ -93,7 +93,7 @@ def test_a_workspace_is_applied_run_watched_changed_and_recovered(
         postgres.execute("UPDATE items SET seen = 3 WHERE id = 3")
         assert "is RUNNING" in enter("start copy")
         arrives()
-        assert enter("logs copy").count("of `items`") == 1  # it was not read again
+        assert enter("logs copy").count("rows of `items`") == 1  # it was not read again
 
         postgres.execute("ALTER TABLE items RENAME name TO title; UPDATE items SET seen = 5")
         person.press("status copy --watch\n")

@@ -29,7 +29,8 @@ def test_client_verbs_load_none_of_the_server_or_its_libraries(cli, server):
     server.save(pipeline("totals", "SELECT count(*) AS n FROM orders"))
     Path("more.csv").write_text(ORDERS)
     script = b"""ls\nget orders\nupload more.csv --mode replace --header-line 1\ndeploy totals
-        query --limit 2 -o csv from orders\nstatus totals\nlogs totals\nchat /datasets"""
+        query --limit 2 -o csv from orders\nstatus totals\nlogs totals\nchat /datasets
+        connectors\nexport\ndiff\napply"""
     program = (
         "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import cli.__main__"
     )
