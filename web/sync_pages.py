@@ -42,7 +42,8 @@ async def editing(request: Request, name: str) -> Response:
 @router.get("/panel/sync-form")
 async def form(request: Request, connection: str = "", sync: str = "") -> Response:
     """Apart from its page, so that a live refresh neither asks the source again nor resets it."""
-    saved = (await read(request, "get_sync", name=sync))["definition"] if sync else None
+    stored = await read(request, "get_sync", name=sync) if sync else {}
+    saved = stored.get("definition")
     source = saved["connection"] if saved else connection
     kinds = {each["name"]: each for each in (await read(request, "list_connectors"))["connectors"]}
     ends = {
@@ -61,6 +62,7 @@ async def form(request: Request, connection: str = "", sync: str = "") -> Respon
         "syncs/form.html",
         address=f"{request.url.path}?{request.url.query}",
         saved=saved,
+        expected={"expected_revision": stored["revision"]} if stored else {},
         source=source,
         name=unused_name(f"from_{source or 'datasets'}", taken),
         can_capture=ends.get(source, {}).get("captures_changes", False),

@@ -17,9 +17,14 @@ Wait = Annotated[bool, typer.Option(help="Wait until the observed state has foll
 _PATIENCE_SECONDS = 60
 
 
-def start(session: Session, name: Sync, wait: Wait = True) -> None:
+def start(
+    session: Session,
+    name: Sync,
+    afresh: Annotated[bool, typer.Option("--afresh", help="Clear its position first.")] = False,
+    wait: Wait = True,
+) -> None:
     """Start a sync that is NEW, STOPPED or COMPLETED, at its latest revision."""
-    _command(session, "start_sync", name, wait)
+    _command(session, "start_sync", name, wait, afresh=afresh)
 
 
 def pause(session: Session, name: Sync, wait: Wait = True) -> None:

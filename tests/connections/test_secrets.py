@@ -1,6 +1,7 @@
 import json
 import logging
 
+from core.sources.connections.discretion import without_secrets
 from tests.databases import PASSWORD
 from tests.harness import Refused, eventually, refused
 
@@ -125,3 +126,8 @@ def test_a_stored_secret_never_follows_a_connection_to_another_host(engine, serv
     assert stored(token=None) == []
     with refused("INVALID_ARGUMENTS", "the server fills in none"):
         stored(token="${HOME}")
+
+
+def test_a_short_secret_is_masked_only_where_it_stands_alone():
+    said = "port 5432 refused p and xlongsecretx"
+    assert without_secrets(said, ["p", "longsecret"]) == "port 5432 refused [secret] and x[secret]x"

@@ -49,7 +49,10 @@ def test_a_change_neither_restarts_a_run_nor_lets_it_resume(shop, snapshot):
     copy = snapshot(schedule=YEARLY)
     copy.command("start")
     copy.catches_up()
-    copy.change(tables=[{"name": "items"}, {"name": "more"}])
+    revision = copy.status()["revision"]
+    copy.change(tables=[{"name": "items"}, {"name": "more"}], expected_revision=revision)
+    with refused("STALE", "changed its definition"):
+        copy.change(tables=[{"name": "more"}])
     status = copy.command("pause")
     assert (status["changed_since_start"], len(status["tables"])) == (True, 1)
     with refused("LIFECYCLE_INCOMPATIBLE_REVISION"):
@@ -74,6 +77,8 @@ def test_only_a_plain_stop_clears_the_cursor_and_neither_deletes_rows(
     copy.change(schedule=None)
     copy.once()
     assert copy.copied()[0][1] == name
+    copy.command("start", afresh=True)
+    copy.catches_up()
 
 
 def test_a_source_that_never_answers_fails_the_sync_with_the_cause(

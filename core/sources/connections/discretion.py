@@ -1,6 +1,7 @@
 """Keeping secrets out of a connector's errors, whoever wrote it."""
 
 import logging
+import re
 import traceback
 from collections.abc import Callable, Collection
 from functools import wraps
@@ -11,6 +12,7 @@ from core.errors import Refusal
 from core.sources.connectors.connector import Connector
 
 MASK = "[secret]"
+_SHORT = 6
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +31,9 @@ def without_secrets(text: str, secrets: Collection[str]) -> str:
         for spelling in (secret, quote(secret, safe=""), quote_plus(secret), repr(secret)[1:-1])
     }
     for spelling in sorted(spellings, key=len, reverse=True):
-        text = text.replace(spelling, MASK)
+        # To mask a short one inside other words would spell it out.
+        edge = r"\w" if len(spelling) < _SHORT else "(?!)"
+        text = re.sub(f"(?<!{edge}){re.escape(spelling)}(?!{edge})", MASK, text)
     return text
 
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from core.catalog.database import Transaction
 from core.errors import InvalidArguments, NameTaken, Problem
-from core.operations.basis import Reliance, on_connection, on_sync
+from core.operations.basis import Reliance, Stale, on_connection, on_sync
 from core.operations.definition import Context, change
 from core.operations.plan import Effect, Plan, Preview
 from core.restricted.connections import require_open_connection
@@ -131,9 +131,16 @@ def create_sync(context: Context, arguments: SyncDefinition) -> Plan[SaveSync]:
     return _plan(context, arguments, None)
 
 
+class Revised(SyncDefinition):
+    expected_revision: int | None = None
+
+
 @change(chat=True, agents=False)
-def update_sync(context: Context, arguments: SyncDefinition) -> Plan[SaveSync]:
+def update_sync(context: Context, arguments: Revised) -> Plan[SaveSync]:
     """Replace its definition. It takes effect at the next start."""
     with context.workspace.catalog.read() as session:
         existing = require_sync(session, arguments.name)
-    return _plan(context, arguments, existing)
+    if arguments.expected_revision not in (None, existing.revision):
+        raise Stale(f"Sync `{existing.name}` changed in the meantime: {existing.last_change}.")
+    definition = SyncDefinition(**arguments.model_dump(exclude={"expected_revision"}))
+    return _plan(context, definition, existing)

@@ -120,7 +120,8 @@ def _plan(context: Context, command: Command) -> Plan[Command]:
 
 def _consequences(sync: Sync, command: Command) -> list[str]:
     if command.verb == "start":
-        return what_a_start_does(definition_of(sync), Progress.model_validate_json(sync.progress))
+        progress = Progress() if command.clears else Progress.model_validate_json(sync.progress)
+        return what_a_start_does(definition_of(sync), progress)
     if command.verb == "resume":
         return ["It goes on from where it was."]
     source = sync.kept_in_source
@@ -134,10 +135,14 @@ def _consequences(sync: Sync, command: Command) -> list[str]:
     return [f"Its position is cleared{released}.", *again, "The rows that it has copied stay."]
 
 
+class Start(Named):
+    afresh: bool = Field(False, description="Clear its position first, as a plain stop does.")
+
+
 @change(chat=True, agents=True)
-def start_sync(context: Context, arguments: Named) -> Plan[Command]:
+def start_sync(context: Context, arguments: Start) -> Plan[Command]:
     """Start a NEW, STOPPED or COMPLETED sync."""
-    return _plan(context, Command(name=arguments.name, verb="start"))
+    return _plan(context, Command(name=arguments.name, verb="start", clears=arguments.afresh))
 
 
 @change(chat=True, agents=True)
