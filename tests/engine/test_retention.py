@@ -49,6 +49,7 @@ def test_a_version_is_kept_for_so_long_after_it_was_replaced(engine):
     assert (numbers(engine), len(engine.files())) == ([3], 1)
 
 
+@pytest.mark.embedded
 def test_retention_runs_by_itself_in_steps_and_triggers_nothing(engine, monkeypatch):
     monkeypatch.setattr(retention, "VERSIONS_PER_STEP", 2)
     overwrite(engine, *range(6))
