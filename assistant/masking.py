@@ -2,17 +2,33 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from urllib.parse import unquote
 
 from prompts import as_json
 
 MASK = "[secret]"
 _SHORTEST_KEY = 8  # a shorter value is a placeholder, and may well be a word in the data
 _TELLING_START = 16
-_HOLDS_A_KEY = re.compile(r"(API_KEY|ACCESS_KEY|_TOKEN|_SECRET|^SLUICEGATE_\w*KEY)$", re.IGNORECASE)
+_HOLDS_A_KEY = re.compile(
+    r"(API_KEY|ACCESS_KEY|ACCESS_KEY_ID|_TOKEN|_SECRET|^SLUICEGATE_\w*KEY)$", re.IGNORECASE
+)
 # Only digests of these are kept, so they are known by their shape: whole, or cut by an excerpt.
 # A dataset's name can start the same way, but has no capitals.
 _ISSUED = r"sg_(?=[\w-]{0,42}[A-Z])(?:[\w-]{43}|[\w-]{8,42}(?=…|\.\.\.))"
+_IN_URL = re.compile(r"://[^:/]*:([^@]+)@|[?&]password=([^&]+)")
+_PLAIN_WORD = re.compile(r"[a-z]{1,12}")
+
+
+def _catalog_passwords() -> Iterator[str]:
+    """One such as `postgres` is also a word in the data, so it is masked only in its URL."""
+    passwords = [os.environ.get("PGPASSWORD", "")]
+    for found in _IN_URL.finditer(os.environ.get("SLUICEGATE_CATALOG_URL", "")):
+        password = found[1] or found[2]
+        if len(password) < _SHORTEST_KEY or _PLAIN_WORD.fullmatch(password):
+            yield found[0]
+        passwords += [password, unquote(password)]
+    yield from (each for each in passwords if not _PLAIN_WORD.fullmatch(each))
 
 
 class Masker:
@@ -20,7 +36,11 @@ class Masker:
 
     def __init__(self, held: Iterable[str | None] = ()) -> None:
         found = (value for name, value in os.environ.items() if _HOLDS_A_KEY.search(name))
-        keys = {key for key in (*held, *found) if key and len(key) >= _SHORTEST_KEY}
+        keys = {
+            key
+            for key in (*held, *found, *_catalog_passwords())
+            if key and len(key) >= _SHORTEST_KEY
+        }
         self._keys = keys | {as_json(key)[1:-1] for key in keys}
 
     def __call__(self, text: str) -> str:

@@ -11,6 +11,7 @@ from assistant.entries import Json
 from assistant.excerpt import STORED_CHARACTERS, fitted
 from assistant.toolbox import CALL_OPERATION, CHAT_TOOLS, IndirectCall, describe_operation
 from core.errors import InternalError, InvalidArguments, Refusal
+from core.monitoring.metrics import measured
 from core.operations.definition import Context
 from core.operations.plan import Plan
 from core.operations.registry import ENGINE_OPERATIONS, find_operation
@@ -50,7 +51,8 @@ async def use_tool(context: Context, name: str, arguments: str | Json) -> Json |
     operation.admit(context.caller)
     try:
         parsed = operation.parse(arguments)
-        outcome = await operation.look(context, parsed)
+        with measured(operation.name):
+            outcome = await operation.look(context, parsed)
     except Refusal:
         raise
     except Exception as error:

@@ -1,5 +1,6 @@
 """The verbs that load the server's code. Each imports it itself, so the others start quickly."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -39,7 +40,7 @@ def recover(
     from core.accounts import recovery
     from core.settings import EngineSettings
 
-    with _refusals_as_messages():
+    with refusals_as_messages():
         token = recovery.recover(EngineSettings(data=data), name)
     typer.echo(f"{name} is signed out everywhere, and has no password.")
     typer.echo("Open this link to sign in and set a new one. It works once:\n")
@@ -93,7 +94,7 @@ def evaluate(
     from evals.display import as_page, evaluate_and_print
     from evals.transcript import find_cases
 
-    with _refusals_as_messages():
+    with refusals_as_messages():
         cases = find_cases(paths or [], tag or [], skip_tag or [])
         for file in filter(None, (json, html)):
             file.open("a").close()  # a wrong path must fail before the trials are paid for
@@ -109,29 +110,46 @@ def _serve(data: Path, host: str, port: int, demo: bool) -> None:
     import gc
     import signal
     import sys
+    from importlib.metadata import version
 
+    from core.monitoring.logs import log_event
     from core.settings import EngineSettings
+    from web.logs import start_logging
     from web.server import open_server
     from web.settings import WebSettings
 
-    # uvicorn raises the signal again once it has stopped, and the workspace must still close.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    def stop(*_: object) -> None:
+        """uvicorn raises the signal again once it has stopped, and the workspace must close."""
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGTERM, stop)
+    with refusals_as_messages():
+        web = WebSettings()
+    start_logging(as_json=(as_json := web.log_format == "json"))
     with (
-        _refusals_as_messages(),
+        refusals_as_messages(as_event=as_json),
         suppress(KeyboardInterrupt),
-        open_server(EngineSettings(data=data), WebSettings(), host, port, demo=demo) as server,
+        open_server(EngineSettings(data=data), web, host, port, demo=demo) as server,
+        suppress(KeyboardInterrupt),  # so that the server closes as it does without a signal
     ):
-        typer.echo(f"Sluicegate keeps its data in {data.expanduser().resolve()}")
-        typer.echo(f"Open this link to sign in. It works once:\n\n    {server.sign_in_link}\n")
+        folder = str(data.expanduser().resolve())
+        if not as_json or sys.stdout.isatty():  # a log collector must not get the link
+            typer.echo(f"Sluicegate keeps its data in {folder}")
+            typer.echo(f"Open this link to sign in. It works once:\n\n    {server.sign_in_link}\n")
+        release = version("sluicegate")
+        log_event("server_started", {"url": server.url, "data": folder, "release": release})
         gc.freeze()  # what start-up loaded stays for good, so collections need not walk it
         server.run()
+    log_event("server_stopped", {})
 
 
 @contextmanager
-def _refusals_as_messages() -> Iterator[None]:
+def refusals_as_messages(*, as_event: bool = False) -> Iterator[None]:
     from pydantic import ValidationError
 
     from core.errors import InvalidArguments, Refusal
+    from core.monitoring.logs import log_event
 
     try:
         yield
@@ -143,6 +161,9 @@ def _refusals_as_messages() -> Iterator[None]:
         message = str(error)
     else:
         return
+    if as_event:
+        log_event("server_refused", {"message": message}, logging.ERROR)
+        raise typer.Exit(1)
     _fail(message)
 
 

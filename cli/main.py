@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cli import hosting
+from cli import backups, hosting
 from cli.client.commands import Verb, Verbs, remember
 from cli.client.session import Format, Session
 from cli.verbs import (
@@ -68,6 +68,8 @@ def _client_verbs(heading: str, *verbs: Callable[..., None]) -> None:
 app.command()(hosting.serve)
 app.command()(hosting.demo)
 app.command()(hosting.recover)
+app.command()(backups.backup)
+app.command()(backups.restore)
 app.command()(hosting.mcp)
 app.command("eval")(hosting.evaluate)
 _client_verbs(

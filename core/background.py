@@ -2,8 +2,9 @@
 
 import logging
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -17,8 +18,10 @@ from core.apps.workers import Workers
 from core.catalog.database import Lease
 from core.datasets.delta import publishing_delta
 from core.datasets.upkeep import keeping_tidy
+from core.monitoring.logs import log_event
 from core.pipelines.triggers import start_scheduled_runs
 from core.runs.executor import Executor, Site
+from core.runs.parting import await_runs, hand_back
 from core.runs.runner import Runner
 from core.settings import require_extra
 from core.sources.folders.watcher import watching_folders
@@ -33,14 +36,14 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def working(workspace: Workspace) -> Iterator[None]:
+def working(workspace: Workspace) -> Iterator["Work"]:
     """Executes runs, syncs, schedules, alerts and sweeps for as long as the block lasts."""
     with ExitStack() as stack:
         warming = threading.Thread(target=warm_up, name="warm-up")
         warming.start()
         stack.callback(warming.join)
         stack.enter_context(publishing_delta(workspace))
-        term = stack.enter_context(closing(_Term(workspace)))
+        term = stack.enter_context(closing(Work(workspace)))
         term.keep_up()
         if workspace.catalog.is_shared:
             ending = threading.Event()
@@ -48,13 +51,17 @@ def working(workspace: Workspace) -> Iterator[None]:
             thread.start()
             stack.callback(thread.join)
             stack.callback(ending.set)
-        yield
+        yield term
+        term.let_runs_finish()
 
 
 @contextmanager
-def executing_runs(workspace: Workspace) -> Iterator[tuple[Runner, AppRunner]]:
+def executing_runs(
+    workspace: Workspace, parting: threading.Event | None = None
+) -> Iterator[tuple[Runner, AppRunner]]:
+    parting = parting or threading.Event()
     with closing(_executor(workspace)) as executor:
-        runners = Runner(workspace, executor), AppRunner(workspace, executor)
+        runners = Runner(workspace, executor, parting), AppRunner(workspace, executor, parting)
         with runners[0].running(), runners[1].running():
             yield runners
 
@@ -88,7 +95,7 @@ def _leading(workspace: Workspace) -> Iterator[None]:
         yield
 
 
-class _Term:
+class Work:
     """All that runs under one lease. It is stopped before the next is taken."""
 
     _lease: Lease
@@ -96,6 +103,25 @@ class _Term:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._stack = workspace, ExitStack()
         self._has_begun = self._leads = False
+        self._parting, self._deadline = threading.Event(), 0.0
+
+    @property
+    def has_lease(self) -> bool:
+        return self._has_begun and not self._lease.is_lost
+
+    @property
+    def leads(self) -> bool:
+        return self._leads and self.has_lease
+
+    def wind_down(self, seconds: float) -> None:
+        """No run starts from now on. Those under way have this long, and are then handed back."""
+        self._deadline = time.monotonic() + seconds
+        self._parting.set()
+
+    def let_runs_finish(self) -> None:
+        with suppress(OperationalError):
+            if self.has_lease:
+                await_runs(self._lease.catalog, self._deadline)
 
     def keep_up(self) -> None:
         if self._has_begun and self._lease.is_lost:
@@ -103,13 +129,21 @@ class _Term:
         if not self._has_begun:
             self._lease = self._stack.enter_context(self._workspace.catalog.leased())
             self._leased = replace(self._workspace, catalog=self._lease.catalog)
-            self._runners = self._stack.enter_context(executing_runs(self._leased))
+            self._stack.callback(self._hand_back)
+            self._runners = self._stack.enter_context(executing_runs(self._leased, self._parting))
             self._has_begun = True
         for runner in self._runners:
             runner.take_over()
         if self._lease.leads and not self._leads:
             self._stack.enter_context(_leading(self._leased))
             self._leads = True
+            log_event("lead_taken", {})
+
+    def _hand_back(self) -> None:
+        """Where that fails, the next server takes the runs over as it would after a crash."""
+        with suppress(OperationalError):
+            if self._parting.is_set():
+                hand_back(self._lease.catalog)
 
     def go_on(self, ending: threading.Event) -> None:
         while not ending.wait(_LOOK_SECONDS):

@@ -21,6 +21,7 @@ from core.storage.folder import Folder
 CATALOG_FILE = "catalog.db"
 OWNER_NOTE = "workspace.id"  # which catalog the files belong to, unless both are in one folder
 STORAGE_NOTE = "storage.url"  # beside an embedded catalog whose files are elsewhere
+UNFINISHED = b"restoring "  # begins the owner's note until a restore is complete
 
 _MOVING = "To move a workspace, use `sluicegate backup` and `sluicegate restore`."
 
@@ -35,6 +36,32 @@ class CatalogMissing(Refusal):
 
 class CatalogMismatch(Refusal):
     """The files are not this catalog's."""
+
+
+class NoWorkspace(Refusal):
+    """The folder holds no workspace."""
+
+
+class RestoreUnfinished(Refusal):
+    """A restore into this place has not finished. If it was interrupted, run it again."""
+
+
+@contextmanager
+def existing_catalog(settings: EngineSettings) -> Iterator[Catalog]:
+    """As it is, beside any server that has it open."""
+    if not (settings.catalog_url or (settings.data_folder / CATALOG_FILE).is_file()):
+        raise NoWorkspace(
+            f"{settings.data_folder} holds no workspace.", hint="Name the server's with --data."
+        )
+    try:
+        with closing(catalog_of(settings, Events())) as catalog:
+            yield catalog
+    except DBAPIError as error:
+        raise _unavailable(error) from None
+
+
+def _unavailable(error: DBAPIError) -> CatalogUnavailable:
+    return CatalogUnavailable(f"The catalog cannot be opened: {' '.join(str(error.orig).split())}")
 
 
 @contextmanager
@@ -54,8 +81,7 @@ def open_catalog(settings: EngineSettings, events: Events) -> Iterator[Catalog]:
                 hint="Servers can share a workspace whose catalog is in PostgreSQL.",
             ) from error
         except DBAPIError as error:
-            cause = " ".join(str(error.orig).split())
-            raise CatalogUnavailable(f"The catalog cannot be opened: {cause}") from None
+            raise _unavailable(error) from None
         yield catalog
 
 
@@ -79,10 +105,13 @@ def pair(session: Session, settings: EngineSettings, files: Files) -> None:
         raise CatalogMismatch(
             f"This workspace's files are in {url.decode()}.", hint="Set SLUICEGATE_STORAGE_URL."
         )
+    owner = files.note(OWNER_NOTE)
+    if owner and owner.startswith(UNFINISHED):
+        raise RestoreUnfinished
     if not (settings.catalog_url or settings.storage_url):
         return
     place = settings.storage_url or settings.data_folder
-    owner, own = files.note(OWNER_NOTE), session.exec(select(CatalogIdentity.id)).one().encode()
+    own = session.exec(select(CatalogIdentity.id)).one().encode()
     if owner != own:
         was_embedded = settings.catalog_url and (settings.data_folder / CATALOG_FILE).exists()
         if owner or was_embedded or not files.is_empty():

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+from sqlalchemy import make_url
+from sqlalchemy.exc import ArgumentError
 
 from core.errors import Refusal
 
@@ -62,6 +64,11 @@ class EngineSettings(BaseSettings):
     def _is_postgresql(cls, url: SecretStr | None) -> SecretStr | None:
         if url and not url.get_secret_value().startswith(("postgresql://", "postgres://")):
             raise ValueError("it must begin with postgresql://")
+        if url and not _is_well_formed(url.get_secret_value()):
+            raise ValueError(
+                "write it as postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
+                "with %40 for an @ in the password"
+            )
         return url
 
     @property
@@ -72,6 +79,14 @@ class EngineSettings(BaseSettings):
     def readable_folders(self) -> list[Path]:
         named = (each.strip() for each in self.allowed_folders.split(","))
         return [Path(each).expanduser().resolve() for each in named if each]
+
+
+def _is_well_formed(url: str) -> bool:
+    """A bare @ would make the password's end a part of the host, which errors then quote."""
+    try:
+        return "@" not in (make_url(url).host or "")
+    except (ValueError, ArgumentError):
+        return False
 
 
 class ExtraNotInstalled(Refusal):

@@ -5,7 +5,7 @@ from collections import deque
 from datetime import datetime, timedelta
 from itertools import islice
 
-from sqlmodel import col, select, update
+from sqlmodel import Session, col, select, update
 
 from core.apps.publication import unpublished_files
 from core.catalog.tables import Proposal, Run
@@ -17,6 +17,16 @@ from core.workspace import Workspace
 SWEEP_INTERVAL = timedelta(hours=6)
 _RETENTION_INTERVAL = timedelta(minutes=10)
 _TURN_FOR_WRITERS = timedelta(milliseconds=50)
+
+
+def dry_run_files(session: Session, moment: datetime) -> set[str]:
+    """What pending cards and first runs keep, though no dataset lists it."""
+    names: set[str] = set()
+    for kept in session.exec(select(Proposal.kept_files).where(*pending_cards(moment))):
+        names.update(kept)
+    for first in session.exec(select(Run.first_run).where(col(Run.state).in_(UNFINISHED))):
+        names.update(FirstRun.model_validate(first or {}).kept_files())
+    return names
 
 
 class Sweeper:
@@ -56,11 +66,7 @@ class Sweeper:
         files = self._workspace.store.files
         needed = {name for _, names in self._released for name in names}
         with self._workspace.catalog.read() as session:
-            for kept in session.exec(select(Proposal.kept_files).where(*pending_cards(moment))):
-                needed.update(kept)
-            for first in session.exec(select(Run.first_run).where(col(Run.state).in_(UNFINISHED))):
-                needed.update(FirstRun.model_validate(first or {}).kept_files())
-            needed |= unpublished_files(session)
+            needed |= dry_run_files(session, moment) | unpublished_files(session)
             names = files.written_before(written_before)
             while some := list(islice(names, 10_000)):
                 files.discard(unlisted(session, some) - needed)

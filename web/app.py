@@ -15,6 +15,7 @@ from starlette.types import ASGIApp
 
 from assistant.service import Assistant
 from core.accounts.credentials import admin
+from core.background import Work
 from core.errors import Refusal
 from core.workspace import Workspace
 from web import (
@@ -29,6 +30,7 @@ from web import (
     webhooks,
 )
 from web.guard import Doorkeeper, Guard
+from web.monitoring import Health, Metrics
 from web.openapi import openapi_document
 from web.refusals import handle_error
 from web.settings import WebSettings
@@ -43,7 +45,7 @@ _NO_TELEMETRY: TelemetryConfig = {
 }
 
 
-def create_app(workspace: Workspace, settings: WebSettings) -> ASGIApp:
+def create_app(workspace: Workspace, settings: WebSettings, work: Work) -> ASGIApp:
     assistant = Assistant(workspace)
 
     @asynccontextmanager
@@ -75,11 +77,8 @@ def create_app(workspace: Workspace, settings: WebSettings) -> ASGIApp:
         mcp_server,
     ):
         app.include_router(feature.router)
-    app.add_api_route("/healthz", _health)
+    app.add_api_route("/healthz", Health(workspace.catalog).answer)
+    app.add_api_route("/metrics", Metrics(workspace.catalog, work).answer)
     app.add_api_route("/openapi.json", cache(openapi_document))
     app.mount("/static", StaticFiles(packages=[("web", "static")]))
     return Guard(app, doorkeeper, workspace.events)
-
-
-async def _health() -> dict[str, str]:
-    return {"status": "ok"}

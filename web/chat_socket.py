@@ -12,6 +12,7 @@ from assistant.entries import Json
 from assistant.frames import error_frame, parse_request
 from core.errors import InternalError, Refusal
 from web.chat_html import ChatRenderer
+from web.monitoring import CHAT_SOCKETS
 from web.refusals import refusal_response
 
 MAX_FRAME_BYTES = 2**21
@@ -40,7 +41,8 @@ async def chat_socket(socket: WebSocket, conversation_id: str, html: bool = Fals
             await socket.accept()
             sender = asyncio.create_task(_send(socket, outbox, ChatRenderer() if html else None))
             try:
-                await _receive(socket, chat, deliver)
+                with CHAT_SOCKETS.track_inprogress():
+                    await _receive(socket, chat, deliver)
             finally:
                 sender.cancel()
     except Refusal as refusal:

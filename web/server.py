@@ -18,6 +18,7 @@ from core.workspace import Workspace
 from web.app import create_app
 from web.chat_socket import MAX_FRAME_BYTES
 from web.settings import WebSettings
+from web.stopping import GracefulServer, answering_when_cut_off
 
 
 class AddressUnavailable(Refusal):
@@ -41,25 +42,30 @@ class Server:
 def open_server(
     engine: EngineSettings, web: WebSettings, host: str, port: int, *, demo: bool = False
 ) -> Iterator[Server]:
-    with open_workspace(engine) as workspace, _listen(host, port) as listener, working(workspace):
+    with (
+        open_workspace(engine) as workspace,
+        _listen(host, port) as listener,
+        working(workspace) as work,
+    ):
         person = admin(workspace.catalog)
         if demo:
             load_shop(Context(workspace, person))
         named = web.model_copy(update={"allowed_hosts": f"{web.allowed_hosts},{host}"})
         config = uvicorn.Config(
-            create_app(workspace, named),
+            answering_when_cut_off(create_app(workspace, named, work)),
+            log_config=None,
             log_level="warning",
             access_log=False,  # a sign-in link is a secret
             server_header=False,
             ws_max_size=MAX_FRAME_BYTES,
-            timeout_graceful_shutdown=3,
+            timeout_graceful_shutdown=web.shutdown_seconds,
         )
         shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(
             host, f"[{host}]" if ":" in host else host
         )
         url = f"http://{shown}:{listener.getsockname()[1]}"
         link = f"{url}/login?token={new_link(workspace.catalog, person.user_id)}"
-        yield Server(workspace, url, link, uvicorn.Server(config), listener)
+        yield Server(workspace, url, link, GracefulServer(config, work), listener)
 
 
 def _listen(host: str, port: int) -> socket.socket:

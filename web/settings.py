@@ -1,5 +1,7 @@
 """The server's settings, read from SLUICEGATE_* environment variables."""
 
+from typing import Literal
+
 from pydantic import Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
@@ -12,4 +14,10 @@ class WebSettings(BaseSettings):
     )
     allowed_hosts: str = Field(
         "", description="Host names to answer to, with commas between, besides localhost and IPs."
+    )
+    log_format: Literal["text", "json"] = Field(
+        "text", description="`text` logs warnings and faults. `json` adds events, one on each line."
+    )
+    shutdown_seconds: int = Field(
+        5, ge=1, description="How long requests and runs have to finish after SIGTERM."
     )

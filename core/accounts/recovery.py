@@ -1,37 +1,17 @@
 """The way back in for someone who can open the data folder. The server may be running."""
 
-from contextlib import closing
-
-from sqlalchemy.exc import DBAPIError
-
 from core.accounts.credentials import end_sessions, new_link
 from core.accounts.lookup import require_user
 from core.catalog.database import Catalog
 from core.catalog.tables import AuditEntry
-from core.errors import Refusal
-from core.events import Events
-from core.opening import CATALOG_FILE, catalog_of
+from core.opening import existing_catalog
 from core.settings import EngineSettings
-
-
-class NoWorkspace(Refusal):
-    """The folder holds no workspace."""
 
 
 def recover(settings: EngineSettings, name: str) -> str:
     """Removes the user's password and sessions, and gives a one-time sign-in token."""
-    if not (settings.catalog_url or (settings.data_folder / CATALOG_FILE).is_file()):
-        raise NoWorkspace(
-            f"{settings.data_folder} holds no workspace.", hint="Name the server's with --data."
-        )
-    try:
-        with closing(catalog_of(settings, Events())) as catalog:
-            return _recover(catalog, name)
-    except DBAPIError as error:
-        raise NoWorkspace(
-            f"The catalog cannot be used: {str(error.orig).splitlines()[0]}",
-            hint="Start the server on it first.",
-        ) from None
+    with existing_catalog(settings) as catalog:
+        return _recover(catalog, name)
 
 
 def _recover(catalog: Catalog, name: str) -> str:

@@ -37,6 +37,7 @@ def raise_alert(
         )
     )
     transaction.flush()
+    transaction.record("alert_raised", kind=kind, subject=subject)
     transaction.announce(Topic.TIMERS_CHANGED)
     transaction.announce(Topic.WORKSPACE_CHANGED)
 

@@ -48,8 +48,8 @@ class _Claim(NamedTuple):
 
 
 class AppRunner:
-    def __init__(self, workspace: Workspace, executor: Executor) -> None:
-        self._workspace, self._executor = workspace, executor
+    def __init__(self, workspace: Workspace, executor: Executor, parting: threading.Event) -> None:
+        self._workspace, self._executor, self._parting = workspace, executor, parting
         self._workers = executor.here.app_workers
         self._wakeups = threading.Semaphore(workspace.settings.parallel_apps)
         self._stopping = Cancellation()
@@ -103,7 +103,7 @@ class AppRunner:
             is_due = session.exec(_NEXT).first() is not None
         if not self._executor.is_remote:
             self._workers.keep_warm({app.type for app in apps if app.type in installed_types()})
-        if not is_due:
+        if not is_due or self._parting.is_set():
             return None
         with self._workspace.catalog.write() as transaction:
             while run := transaction.exec(_NEXT).first():

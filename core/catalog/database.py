@@ -17,6 +17,7 @@ from sqlmodel.sql.expression import SelectOfScalar
 from core.catalog.tables import App, Dataset, Pipeline
 from core.errors import Refusal
 from core.events import Event, Events, Topic
+from core.monitoring.logs import Fields, log_event
 
 Named = TypeVar("Named", App, Dataset, Pipeline)
 
@@ -40,6 +41,11 @@ class Transaction(Session):
         super().__init__(connection, expire_on_commit=False)
         self.actor = actor
         self.announcements: dict[Event, None] = {}
+        self.records: list[tuple[str, Fields]] = []
+
+    def record(self, event: str, **fields: str | float | None) -> None:
+        """For the server's log."""
+        self.records.append((event, fields))
 
     def announce(
         self, topic: Topic, subject: int | str | None = None, detail: object = None
@@ -77,6 +83,8 @@ class Catalog(ABC):
             yield transaction
         for announcement in transaction.announcements:
             self._events.publish(announcement)
+        for record in transaction.records:
+            log_event(*record)
 
     @abstractmethod
     def _alone(self, actor: str) -> AbstractContextManager[Transaction]:
@@ -92,11 +100,15 @@ class Catalog(ABC):
     def close(self) -> None: ...
 
     def migrate(self) -> None:
-        try:
-            with self._alone("Sluicegate") as transaction:
-                command.upgrade(migration_config(transaction.connection()), "head")
-        except CommandError as error:
-            raise NewerDataFolder from error
+        with self._alone("Sluicegate") as transaction:
+            upgrade(transaction.connection())
+
+
+def upgrade(connection: Connection, revision: str = "head") -> None:
+    try:
+        command.upgrade(migration_config(connection), revision)
+    except CommandError as error:
+        raise NewerDataFolder from error
 
 
 def find_named(session: Session, statement: SelectOfScalar[Named], name: str) -> Named | None:

@@ -23,8 +23,8 @@ class EmbeddedCatalog(Catalog):
         self._events = events
         self._lock = threading.Lock()
         url = URL.create("sqlite", database=str(path))
-        self._readers = create_engine(url, pool_size=8, max_overflow=-1)
-        self._writers = create_engine(url)
+        self._readers = create_engine(url, pool_size=8, max_overflow=-1, hide_parameters=True)
+        self._writers = create_engine(url, hide_parameters=True)
         for engine in (self._readers, self._writers):
             event.listen(engine, "connect", _configure)
         self._readers.dialect.do_begin = partial(_begin, "DEFERRED")  # type: ignore[method-assign]

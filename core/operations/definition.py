@@ -15,6 +15,7 @@ from core.catalog.database import Transaction, writes_forbidden
 from core.catalog.tables import AuditEntry, Role, User, now
 from core.errors import Forbidden, InvalidArguments, Refusal
 from core.events import Topic
+from core.monitoring.metrics import measured
 from core.operations.basis import check_basis
 from core.operations.plan import Plan
 from core.restricted.access import reading_as
@@ -144,8 +145,9 @@ class Operation:
 
     async def perform(self, context: Context, arguments: BaseModel) -> BaseModel:
         if context.caller.door == Door.PERSON:
-            return await self._perform(context, arguments)
-        with Watch() as watch:
+            with measured(self.name):
+                return await self._perform(context, arguments)
+        with measured(self.name), Watch() as watch:
             try:
                 result = (await self._perform(context, arguments)).model_dump(mode="json")
             except Refusal as refusal:
@@ -207,7 +209,11 @@ class Change(Operation):
             reversal = Reversal(before=before, after=standing(transaction, touched))
             entry["reversal"] = reversal.model_dump(exclude_defaults=True)
         transaction.announce(Topic.WORKSPACE_CHANGED)
-        return result, transaction.connection().execute(_AUDIT, entry).scalar_one()
+        change_id = transaction.connection().execute(_AUDIT, entry).scalar_one()
+        # Not the summary, which can name a partition's values.
+        told = {key: entry[key] for key in ("operation", "actor", "door")}
+        transaction.record("change_applied", change_id=change_id, **told)
+        return result, change_id
 
     async def _perform(self, context: Context, arguments: BaseModel) -> BaseModel:
         return await in_thread(self.plan_and_apply, context, arguments)

@@ -80,6 +80,16 @@ def end_run(
         transaction.announce(Topic.RUN_QUEUED, 0)
     run.state, run.finished_at, run.first_run, run.outputs = state, now(), None, None
     run.error = error.model_dump(exclude_none=True) if error else None
+    transaction.record(
+        "run_ended",
+        run=run.id,
+        pipeline_id=run.pipeline_id,
+        app_id=run.app_id,
+        state=state,
+        error=error.code if error else None,
+        rows=run.rows_written,
+        seconds=(run.finished_at - run.started_at).total_seconds() if run.started_at else None,
+    )
     transaction.announce(Topic.RUN_ENDED, run.id)
     transaction.announce(Topic.WORKSPACE_CHANGED)
 

@@ -32,8 +32,9 @@ log = logging.getLogger(__name__)
 
 
 class Runner:
-    def __init__(self, workspace: Workspace, executor: Executor) -> None:
-        self._workspace, self._executor = workspace, executor
+    def __init__(self, workspace: Workspace, executor: Executor, parting: threading.Event) -> None:
+        """Once `parting` is set, it ends the runs that it has and takes no more."""
+        self._workspace, self._executor, self._parting = workspace, executor, parting
         self._wakeups = threading.Semaphore(workspace.settings.parallel_runs)
         self._stopping = threading.Event()
         self._under_way: dict[object, Cancellation] = {}
@@ -84,7 +85,11 @@ class Runner:
                         published = lifecycle.commit(transaction, done, outcome)
                     elif done and isinstance(outcome, Problem):
                         lifecycle.fail(transaction, done, outcome)
-                    if claim := lifecycle.dispatch_next(transaction, self._last_pipeline):
+                    claim = None
+                    if self._parting.is_set():
+                        if done:
+                            hand_over(transaction, done.pipeline_id)
+                    elif claim := lifecycle.dispatch_next(transaction, self._last_pipeline):
                         claim.run.lease_id = self._workspace.catalog.lease_id
                         self._last_pipeline = claim.pipeline_id
                         if done and done.pipeline_id != claim.pipeline_id:

@@ -2,13 +2,13 @@
 
 import logging
 import re
-import traceback
 from collections.abc import Callable, Collection
 from functools import wraps
 from typing import Any
 from urllib.parse import quote, quote_plus
 
 from core.errors import Refusal
+from core.monitoring.logs import discreet_traceback
 from core.sources.connectors.connector import Connector
 
 MASK = "[secret]"
@@ -55,7 +55,7 @@ def _guarded(method: Callable[..., Any], secrets: Collection[str]) -> Callable[.
             raise refusal from None
         except Exception as error:
             log.error(
-                "A connector hit a fault\n%s", without_secrets(traceback.format_exc(), secrets)
+                "A connector hit a fault\n%s", without_secrets(discreet_traceback(error), secrets)
             )
             said = without_secrets(f"{type(error).__name__}: {error}", secrets)
             raise ConnectorFailed(f"The connector failed. {said[:500]}") from None

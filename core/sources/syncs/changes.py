@@ -31,6 +31,10 @@ class SavedSync(BaseModel):
     keys: dict[str, list[str]]
 
 
+def new_label(name: str) -> str:
+    return f"sluicegate_{name[:32]}_{secrets.token_hex(4)}"
+
+
 class SaveSync(Effect, frozen=True):
     definition: SyncDefinition
     keys: dict[str, list[str]]
@@ -45,7 +49,7 @@ class SaveSync(Effect, frozen=True):
             name=definition.name,
             definition="",
             progress=Progress().model_dump_json(),
-            label=f"sluicegate_{definition.name[:32]}_{secrets.token_hex(4)}",
+            label=new_label(definition.name),
         )
         verb = "changed its definition" if sync.revision else "created it"
         sync.definition, sync.revision = definition.model_dump_json(), sync.revision + 1

@@ -1,0 +1,1 @@
+"""What the engine tells whoever operates it."""

@@ -1,0 +1,61 @@
+"""Stopping in good order: requests and runs under way share one short time to finish."""
+
+import asyncio
+import signal
+import socket
+from types import FrameType
+
+import uvicorn
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from core.background import Work
+from core.errors import Refusal
+from core.monitoring.logs import log_event
+from web.refusals import refusal_response
+
+
+class ServerStopping(Refusal):
+    """The server stopped before it had an answer. A change may or may not have been made."""
+
+    status = 503
+
+
+class GracefulServer(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, work: Work) -> None:
+        super().__init__(config)
+        self._work, self._seconds_for_runs = work, 0
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        if sig == signal.SIGTERM:  # whoever presses Ctrl-C is not kept waiting for runs
+            self._seconds_for_runs = self.config.timeout_graceful_shutdown or 0
+        super().handle_exit(sig, frame)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._work.wind_down(self._seconds_for_runs)
+        log_event("server_stopping", {})
+        await super().shutdown(sockets)
+
+
+def answering_when_cut_off(app: ASGIApp) -> ASGIApp:
+    """uvicorn cancels a request only when that time is up, and would call it a fault."""
+
+    async def answering(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await app(scope, receive, send)
+        has_begun = False
+
+        async def noting(message: Message) -> None:
+            nonlocal has_begun
+            has_begun = True
+            await send(message)
+
+        try:
+            return await app(scope, receive, noting)
+        except asyncio.CancelledError:
+            if not has_begun:
+                await refusal_response(HTTPConnection(scope), ServerStopping())(
+                    scope, receive, send
+                )
+
+    return answering
