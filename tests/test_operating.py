@@ -52,7 +52,7 @@ def start_slow_run(client):
 
 def test_metrics_need_a_key_and_tell_of_calls_runs_and_sockets(server):
     assert httpx.get(f"{server.url}/metrics").status_code == 401
-    scraper = HttpClient(server.url, server.call("create_key", name="scraper")["key"])
+    scraper = HttpClient(server.url, server.call("create_key", name="scraper", scope="read")["key"])
     before = metrics(scraper)
     server.rows("SELECT 1")
     with refused("DATASET_NOT_FOUND"):
@@ -143,8 +143,9 @@ def test_sigterm_ends_all_in_good_order_and_the_log_tells_of_it(tmp_path):
             process.kill()
     events = [json.loads(line) for line in log.splitlines()]
     last = {each["event"]: each for each in events}
-    assert [each["event"] for each in events[-3:]] == [
+    assert [each["event"] for each in events[-4:]] == [
         "server_stopping",
+        "request_cut_off",
         "run_requeued",
         "server_stopped",
     ]
@@ -165,7 +166,8 @@ def test_a_fault_is_logged_without_values_or_secrets(lines, monkeypatch):
         except ValueError as error:
             raise OSError(f"{password} was refused") from error
     except OSError:
-        said = lines().format(logging.makeLogRecord({"msg": "Fault", "exc_info": sys.exc_info()}))
+        record = logging.LogRecord("core", logging.ERROR, "", 0, "Fault", (), sys.exc_info())
+    said = lines().format(record)
     assert all(each in said for each in ("ValueError", "int(cell)", "[secret] was refused"))
     assert "patient" not in said
 

@@ -50,6 +50,8 @@ def start_logging(*, as_json: bool) -> None:
     logging.captureWarnings(True)
     log.setLevel(handler.level)
     logging.getLogger("LiteLLM").disabled = True  # it has its own handler, and may quote a prompt
+    # It calls the end of the time for stopping an error. We log each request that was cut off.
+    logging.getLogger("uvicorn.error").addFilter(lambda each: "graceful" not in str(each.msg))
     threading.excepthook = lambda raised: log.error(
         "A thread hit a fault", exc_info=raised.exc_value
     )

@@ -1,6 +1,7 @@
 """Stopping in good order: requests and runs under way share one short time to finish."""
 
 import asyncio
+import logging
 import signal
 import socket
 from types import FrameType
@@ -53,6 +54,7 @@ def answering_when_cut_off(app: ASGIApp) -> ASGIApp:
         try:
             return await app(scope, receive, noting)
         except asyncio.CancelledError:
+            log_event("request_cut_off", {}, logging.WARNING)
             if not has_begun:
                 await refusal_response(HTTPConnection(scope), ServerStopping())(
                     scope, receive, send

@@ -5,6 +5,7 @@ import threading
 from contextlib import closing
 from pathlib import Path
 
+import polars
 import pytest
 from sqlalchemy import text
 
@@ -93,6 +94,8 @@ def test_an_old_workspace_moves_to_postgresql_and_s3_and_back_whole(tmp_path, po
         server.call("resume_publication", id=1)
         assert server.rows("SELECT count(*) FROM app_ship_placements") == [[2]]
         assert server.run("total")["id"] == 9001
+        delta = server.call("get_delta_table", name="orders")["path"]
+        assert [[polars.read_delta(delta).height]] == server.rows("SELECT count(*) FROM orders")
     assert (tmp_path / "home/secret.key").read_bytes() == (old / "secret.key").read_bytes()
 
     for crossed in ({"storage_url": remote["storage_url"]}, {"catalog_url": postgres.url}):
@@ -222,11 +225,11 @@ def test_a_copy_leaves_the_slot_alone_and_a_successor_takes_it(tmp_path, postgre
         assert sync.status()["observed_state"] == "PAUSED"
         sync.command("stop")
         sync.client.call("delete_sync", name="copy")
-    assert postgres.execute(slots) == [(slot,)]
+    assert postgres.execute(slots) == [[slot]]
 
     postgres.execute("DELETE FROM items WHERE id = 2")
     restore(EngineSettings(data=tmp_path / "successor"), backup, take_over=True)
     with Engine(tmp_path / "successor") as sync.client:
         sync.catches_up()
-        assert postgres.execute(slots) == [(slot,)]
+        assert postgres.execute(slots) == [[slot]]
         sync.command("stop")
