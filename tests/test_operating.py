@@ -18,7 +18,9 @@ from websockets.exceptions import ConnectionClosed
 from assistant.masking import Masker
 from cli.main import app
 from core.background import working
+from core.monitoring.gauges import workspace_gauges
 from core.runs.runner import Runner
+from core.sources.syncs.tables import Sync
 from tests.databases import PostgresServer
 from tests.harness import (
     ADMIN_KEY,
@@ -75,6 +77,20 @@ def test_metrics_need_a_key_and_tell_of_calls_runs_and_sockets(server):
     assert after["leader",] == after["lease_held",] == after["catalog_up",] == 1
     assert not any("made_up" in key for key in after)
     eventually(lambda: metrics(scraper)["chat_sockets",] == before["chat_sockets",])
+
+
+def test_a_sync_has_gauges_once_it_has_been_measured(engine):
+    with engine.workspace.catalog.write() as transaction:
+        for name, measures in {"a": {"lag_seconds": 1.5, "retained_bytes": 2**40}, "b": {}}.items():
+            transaction.add(Sync(name=name, definition="", progress="", label=name, **measures))
+    with engine.workspace.catalog.read() as session:
+        found = {
+            family.name: [(*each.labels.values(), each.value) for each in family.samples]
+            for family in workspace_gauges(session)
+        }
+    assert found["sluicegate_sync_lag_seconds"] == [("a", 1.5)]
+    assert found["sluicegate_sync_retained_bytes"] == [("a", 2**40)]
+    assert ("NEW", 2) in found["sluicegate_syncs"]
 
 
 def test_health_follows_the_catalog(tmp_path):

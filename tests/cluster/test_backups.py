@@ -89,6 +89,7 @@ def test_an_old_workspace_moves_to_postgresql_and_s3_and_back_whole(tmp_path, po
     with Served(tmp_path / "home", history_days=36_500) as server:
         assert len(server.call("query", sql="FROM orders", versions={"orders": 1})["rows"]) == 4
         [(kept,)] = sql(old / "catalog.db", "SELECT kept_files FROM proposal WHERE state='pending'")
+        assert json.loads(kept)
         assert server.workspace.store.has(json.loads(kept))
         server.call("delete_dataset", name="app_ship_unplaced")
         server.call("resume_publication", id=1)
