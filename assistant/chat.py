@@ -9,10 +9,10 @@ from dataclasses import replace
 from functools import partial
 
 from assistant.commands import help_table, parse_command
-from assistant.conversation import Listener, OpenConversation
+from assistant.conversation import Listener, OpenConversation, TurnLost
 from assistant.decisions import Decisions
 from assistant.discretion import discreet_command
-from assistant.entries import Command, Failure, Json, RunOutcome, ToolResult
+from assistant.entries import Command, Failure, Json, ToolResult
 from assistant.follow_up import follow_up
 from assistant.frames import (
     Confirm,
@@ -32,12 +32,14 @@ from assistant.overview import with_picture
 from assistant.run_watch import RunWatch
 from assistant.screens import Screens
 from assistant.settings import AssistantSettings
+from assistant.shared_turns import ChatLease, Reactions, SharedTurns
 from assistant.tour.guide import Guide
+from assistant.turns import TurnInterrupted, Turns
 from assistant.usage import Usage
 from core.catalog.tables import Proposal, ProposalState
-from core.errors import InternalError, LimitExceeded, Refusal
-from core.events import Event, Topic
+from core.errors import LimitExceeded, Refusal
 from core.operations.definition import Context, Door
+from core.outages import refusal_of
 
 MAX_WAITING_MESSAGES = 20
 _QUICK_RUN_SECONDS = 3  # a run that ends this soon is reported along with its decision
@@ -55,6 +57,7 @@ class Chat:
         owner: Context,
         find_model: Callable[[], Awaitable[Model | None]],
         settings: AssistantSettings,
+        lease: ChatLease,
         on_idle: Callable[[], None],
     ) -> None:
         self.conversation = conversation
@@ -64,27 +67,39 @@ class Chat:
         self._guide = Guide(pipeline) if pipeline else None
         self._screens = Screens()
         self._decisions = Decisions(conversation, owner, self._screens, self._hear_of)
-        self._runs = RunWatch(owner, self._hear_of)
+        self._runs = RunWatch(owner, conversation, self._hear_of)
         self._queue: deque[Queued] = deque()
         self._has_news = False
         self._closing = False
         self._turn: Turn | None = None
         self._worker: asyncio.Task[None] | None = None
         self._revisions: dict[asyncio.Task[None], Turn] = {}
-        reported = {each.run.id for each in conversation.entries if isinstance(each, RunOutcome)}
+        self._arriving = 0
+        self._turns = Turns()
+        if conversation.catalog.is_shared:
+            react = Reactions(
+                self._decisions.take_in, self._show_turn_end, self._stop, self._review
+            )
+            self._turns = SharedTurns(conversation, owner.workspace.events, lease, react)
         for card in conversation.cards.values():
-            self._runs.watch(card, reported)
+            self._runs.watch(card)
         self._decisions.watch_expiry()
 
     @property
     def idle(self) -> bool:
-        busy = self._worker or self._revisions or self._runs.cards
-        return not (busy or self.conversation.listeners)
+        busy = self._worker or self._revisions or self._runs.watchers
+        return not (busy or self._arriving or self.conversation.listeners)
 
-    def admit(self, listener: Listener) -> None:
+    async def admit(self, listener: Listener) -> None:
+        self._arriving += 1
+        try:
+            await self._turns.follow()
+        finally:
+            self._arriving -= 1
         for frame in self.conversation.frames_so_far():
             listener(frame)
-        listener(self._status("ready", busy=bool(self._worker)))
+        busy = bool(self._turn or self._turns.is_taken or self._has_work())
+        listener(self._status("ready", busy=busy))
         self.conversation.listeners.append(listener)
 
     def leave(self, listener: Listener) -> None:
@@ -93,6 +108,9 @@ class Chat:
 
     async def handle(self, request: Request, answer: Listener) -> None:
         """`answer` reaches only the sender. What happens to the conversation reaches everyone."""
+        cards = self.conversation.cards
+        if isinstance(request, Confirm | Decline | Revise) and request.proposal_id not in cards:
+            await self._turns.follow()
         match request:
             case Viewing():
                 self._screens[answer] = request
@@ -104,11 +122,14 @@ class Chat:
                 self._enqueue(request)
             case Stop():
                 self._stop()
+                await self._turns.ask_to_stop()
             case Confirm():
                 await self._decisions.confirm(request, answer)
             case Decline():
                 await self._decisions.decline(request, answer)
             case Revise():
+                if len(self._revisions) >= MAX_WAITING_MESSAGES:
+                    raise LimitExceeded(f"{MAX_WAITING_MESSAGES} edits are already being tried.")
                 turn = self._new_turn()
                 revision = asyncio.create_task(self._decisions.revise(turn, request, answer))
                 self._revisions[revision] = turn
@@ -116,7 +137,7 @@ class Chat:
 
     async def settled(self) -> None:
         """Returns once no turn, and no run that will start one, is under way."""
-        while waiting := [task for task in (self._worker, *self._runs.cards) if task]:
+        while waiting := [task for task in (self._worker, *self._runs.watchers) if task]:
             await asyncio.wait(waiting)
             await asyncio.sleep(0)
 
@@ -125,6 +146,7 @@ class Chat:
         self._closing = True
         self._runs.close()
         self._decisions.close()
+        self._turns.close()
 
     async def close(self) -> None:
         self.retire()
@@ -147,32 +169,64 @@ class Chat:
     def _hear_of(self, settled: Proposal | None = None) -> None:
         if settled:
             self._runs.watch(settled)
-            self._tools.workspace.events.publish(Event(Topic.WORKSPACE_CHANGED))  # its ghosts go
         self._has_news = True
         self._wake()
 
+    def _review(self) -> None:
+        """Another server may have told the news, or have left its turn unfinished."""
+        self._runs.forget_reported()
+        self._has_news &= bool(self.conversation.untold_decisions() or self._runs.ended())
+        self._wake()
+        self._on_idle()
+
+    def _has_work(self) -> bool:
+        return bool(self._has_news or self._queue or self._turns.is_abandoned) and not self._closing
+
     def _wake(self) -> None:
-        if not self._worker and not self._closing:
+        if not self._worker and self._has_work():
             self._worker = asyncio.create_task(self._take_turns())
 
     async def _take_turns(self) -> None:
-        while (self._has_news or self._queue) and not self._closing:
-            self._turn = turn = self._new_turn()
-            try:
-                await self._take_turn(turn, None if self._has_news else self._queue.popleft())
-            except Exception:
-                log.exception("A turn could not be stored")
-                self._has_news = False
-                self.conversation.emit(error_frame(InternalError().problem))
-            self.conversation.emit(self._status("turn_end"))
-            self._decisions.watch_expiry()
+        try:
+            while await self._turns.take(self._has_work):
+                await self._use_turn()
+        except Exception as error:
+            log.exception("A turn could not be taken")
+            self._queue.clear()
+            self._has_news = False
+            self.conversation.emit(error_frame(refusal_of(error).problem))
+            self._show_turn_end()
         self._turn = self._worker = None
         self._on_idle()
+
+    async def _use_turn(self) -> None:
+        self._turn = turn = self._new_turn()
+        if self._closing:
+            turn.stop()
+        is_asked = self._queue and not (self._has_news or self._turns.is_abandoned)
+        try:
+            await self._take_turn(turn, self._queue.popleft() if is_asked else None)
+        except TurnLost:
+            log.warning("Another server has taken over a turn")
+        except Exception as error:
+            log.exception("A turn could not be stored")
+            self._has_news = False
+            self.conversation.emit(error_frame(refusal_of(error).problem))
+        if await self._turns.end():
+            self._show_turn_end()
+        self._turn = None
+        self._decisions.watch_expiry()
+
+    def _show_turn_end(self) -> None:
+        self.conversation.emit(self._status("turn_end"))
 
     async def _take_turn(self, turn: Turn, request: Queued | None) -> None:
         problem = None
         try:
             await turn.mend()
+            if self._turns.is_abandoned:
+                interrupted = TurnInterrupted(hint="Say “go on” if something is missing.")
+                await self.conversation.append(Failure(problem=interrupted.problem))
             for_model = await self._catch_up(turn, wait=request is None)
             match request:
                 case Message() if request.text.lstrip().startswith("/"):
@@ -188,9 +242,11 @@ class Chat:
             pass
         except Refusal as refusal:
             problem = refusal.problem
-        except Exception:
+        except TurnLost:
+            raise
+        except Exception as error:
             log.exception("A turn hit a fault")
-            problem = InternalError().problem
+            problem = refusal_of(error).problem
         await turn.mend()
         if problem:
             await self.conversation.append(Failure(problem=problem))
@@ -199,20 +255,21 @@ class Chat:
     async def _catch_up(self, turn: Turn, wait: bool) -> bool:
         """Adds the decisions and runs that have ended. Says whether the model should react."""
         conversation = self.conversation
-        if wait and self._runs.cards:
+        if wait and self._runs.watchers:
             # The tour's next reply was recorded after the run, however long that takes.
             patience = None if self._guide else _QUICK_RUN_SECONDS
             with suppress(Stopped):
-                await turn.stoppable(asyncio.wait(list(self._runs.cards), timeout=patience))
+                await turn.stoppable(asyncio.wait(list(self._runs.watchers), timeout=patience))
         self._has_news = False
-        decisions, outcomes = conversation.untold_decisions(), self._runs.take_outcomes()
+        decisions, outcomes = conversation.untold_decisions(), self._runs.outcomes()
         # Of a card's several runs, the person sees each as it ends, and the model the last.
-        news = {each.proposal_id for each in outcomes} - set(self._runs.cards.values())
+        news = {each.proposal_id for each in outcomes} - self._runs.cards_under_way()
         news |= {each.proposal_id for each in decisions if each.state not in _NEEDS_NO_ANSWER}
         for decision in decisions:
             conversation.hold(decision)  # it is already stored, on its card
         for outcome in outcomes:
             await conversation.append(outcome)
+            self._runs.forget_reported()
         return any(conversation.cards[card_id].from_model for card_id in news)
 
     async def _ask(self, turn: Turn, message: Message) -> None:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Self
+from typing import NamedTuple, Self
 
 from sqlalchemy import Connection, bindparam, insert, update
 from sqlmodel import Session, col, select
@@ -22,10 +22,9 @@ from assistant.entries import (
     Said,
 )
 from assistant.frames import entry_frames, text_frame
-from assistant.gate import ProposalNotFound
 from assistant.messages import as_sent
 from assistant.usage import Usage
-from core.catalog.database import Catalog
+from core.catalog.database import Catalog, Transaction
 from core.catalog.tables import Conversation, ConversationEntry, Proposal, ProposalState, now
 from core.errors import Problem, Refusal
 from core.events import Topic
@@ -36,6 +35,7 @@ Listener = Callable[[Json], None]
 _TITLE_CHARACTERS = 80
 _ADD_ENTRY = insert(ConversationEntry)
 _ADD_CARD = insert(Proposal)
+_HOLDER = select(Conversation.turn_lease).where(col(Conversation.id) == bindparam("conversation"))
 _TOUCH = (
     update(Conversation)
     .where(col(Conversation.id) == bindparam("conversation"))
@@ -47,6 +47,29 @@ class ConversationNotFound(Refusal):
     """You have no conversation with that id."""
 
     status = 404
+
+
+class ProposalNotFound(Refusal):
+    """This conversation has no card with that id."""
+
+    status = 404
+
+
+class TurnLost(Exception):
+    """Another server has taken over the turn."""
+
+
+class Unseen(NamedTuple):
+    """What the catalog has of a conversation, and memory does not."""
+
+    record: Conversation
+    cards: list[Proposal]
+    entries: list[Entry]
+
+
+def announce_move(transaction: Transaction, conversation_id: str) -> None:
+    """For the other servers. This one knows the event for its own by the detail."""
+    transaction.announce(Topic.CONVERSATION_MOVED, conversation_id, detail=True)
 
 
 @dataclass
@@ -65,8 +88,10 @@ class OpenConversation:
     tokens: int = 0  # about how much of the history the model is sent
     overview: str | None = None  # the latest that the model was shown
     focus: str | None = None
+    reported: set[tuple[str, int]] = field(default_factory=set)  # cards, and runs of theirs
+    stored: int = 0  # how many of the entries are
+    lease_id: int | None = None  # under which this server has the turn, if there are others
     _untold: dict[str, Proposal] = field(default_factory=dict)
-    _stored: int = 0
 
     @classmethod
     def load(cls, catalog: Catalog, conversation_id: str) -> Self:
@@ -74,17 +99,56 @@ class OpenConversation:
             if not (record := session.get(Conversation, conversation_id)):
                 raise ConversationNotFound
             conversation = cls(catalog, record)
-            cards = select(Proposal).where(Proposal.conversation_id == record.id)
-            for card in session.exec(cards.order_by(col(Proposal.proposed_at))):
-                conversation.note(card)
-            for body in session.exec(
-                select(ConversationEntry.body)
-                .where(ConversationEntry.conversation_id == record.id)
-                .order_by(col(ConversationEntry.position))
-            ):
-                conversation.hold(ENTRY.validate_json(body))
-        conversation._stored = len(conversation.entries)
+            _, cards, entries = conversation.unseen(session)
+        for card in cards:
+            conversation.note(card)
+        for entry in entries:
+            conversation.hold(entry)
+        conversation.stored = len(entries)
         return conversation
+
+    def unseen(self, session: Session) -> Unseen:
+        ours = self.record.id
+        cards = select(Proposal).where(Proposal.conversation_id == ours)
+        if known := dict(self.cards):
+            states = select(Proposal.id, Proposal.state).where(Proposal.conversation_id == ours)
+            changed = [
+                card_id
+                for card_id, state in session.exec(states)
+                if card_id not in known or known[card_id].state != state
+            ]
+            cards = cards.where(col(Proposal.id).in_(changed))
+        bodies = (
+            select(ConversationEntry.body)
+            .where(ConversationEntry.conversation_id == ours)
+            .where(ConversationEntry.position >= self.stored)
+            .order_by(col(ConversationEntry.position))
+        )
+        return Unseen(
+            session.get(Conversation, ours) or self.record,  # it was cleared away while empty
+            list(session.exec(cards.order_by(col(Proposal.proposed_at)))),
+            [ENTRY.validate_json(body) for body in session.exec(bodies)],
+        )
+
+    def take_in(self, entries: list[Entry]) -> None:
+        """Shows the entries that another server stored."""
+        for entry in entries:
+            self.hold(entry)
+            for frame in entry_frames(entry, self.stored, self.cards):
+                self.emit(frame)
+            self.stored += 1
+
+    def drop_unstored(self) -> bool:
+        """Makes way for what another server will store there. Says whether there was any."""
+        if not self.streamed and self.stored == len(self.entries):
+            return False
+        again = OpenConversation(self.catalog, self.record, listeners=self.listeners)
+        for card in self.cards.values():
+            again.note(card)
+        for entry in self.entries[: self.stored]:
+            again.hold(entry)
+        vars(self).update(vars(again), stored=self.stored)
+        return True
 
     def emit(self, frame: Json) -> None:
         for listener in tuple(self.listeners):
@@ -106,14 +170,19 @@ class OpenConversation:
             raise ProposalNotFound
         return self.cards[proposal_id]
 
-    def note(self, card: Proposal) -> None:
-        """Takes in a card as it has been stored: new, or settled."""
+    def note(self, card: Proposal) -> bool:
+        """Takes in a card as it has been stored: new, or settled. Says whether that is news."""
+        if card.id in self.cards and (
+            card.id not in self.pending or card.state == ProposalState.PENDING
+        ):
+            return False
         self.cards[card.id] = card
         if card.state == ProposalState.PENDING:
             self.pending[card.id] = card
         else:
             self.pending.pop(card.id, None)
             self._untold[card.id] = card
+        return True
 
     def hold(self, entry: Entry) -> None:
         """Adds an entry that shows nobody anything. It is stored with the next, or by `flush`."""
@@ -130,6 +199,8 @@ class OpenConversation:
                 self.focus = entry.focus or self.focus
             case Decided():
                 self._untold.pop(entry.proposal_id, None)
+            case RunOutcome():
+                self.reported.add((entry.proposal_id, entry.run.id))
         if isinstance(entry, Said | Command | Decided | RunOutcome):
             self.turn_usage = Usage()
 
@@ -152,7 +223,7 @@ class OpenConversation:
                 self.emit(frame)
 
     async def flush(self) -> None:
-        if self._stored < len(self.entries):
+        if self.stored < len(self.entries):
             await self.append_from(lambda _: None)
 
     def untold_decisions(self) -> list[Decided]:
@@ -179,19 +250,24 @@ class OpenConversation:
         """One commit for all that is held, and with no ORM objects, which take twice as long."""
         with self.catalog.write() as transaction:
             connection, moment, new = transaction.connection(), now(), make(transaction)
-            entries = [*self.entries[self._stored :], *filter(None, [new])]
-            if isinstance(new, Said | Command) or not self._stored:
+            if self.lease_id:
+                holder = connection.execute(_HOLDER, {"conversation": self.record.id}).scalar()
+                if holder != self.lease_id:
+                    raise TurnLost
+                announce_move(transaction, self.record.id)
+            entries = [*self.entries[self.stored :], *filter(None, [new])]
+            if isinstance(new, Said | Command) or not self.stored:
                 self._touch(connection, moment, new)
             ours = {"conversation_id": self.record.id, "at": moment}
             rows = [
                 {**ours, "position": position, "body": entry.model_dump_json()}
-                for position, entry in enumerate(entries, self._stored)
+                for position, entry in enumerate(entries, self.stored)
             ]
             connection.execute(_ADD_ENTRY, rows)
             if card:
                 connection.execute(_ADD_CARD, card.model_dump())
                 transaction.announce(Topic.WORKSPACE_CHANGED)  # the canvas draws waiting cards
-        self._stored += len(entries)
+        self.stored += len(entries)
         return new
 
     def _touch(self, connection: Connection, moment: datetime, new: Entry | None) -> None:

@@ -158,6 +158,10 @@ def entry_frames(entry: Entry, position: int, cards: Mapping[str, Proposal]) -> 
 def _card_frames(proposal: Proposal, cards: Mapping[str, Proposal]) -> Iterator[Json]:
     yield proposal_frame(proposal)
     if proposal.state != ProposalState.PENDING:
-        yield decision_frame(proposal)
+        yield from settled_frames(proposal, cards)
+
+
+def settled_frames(proposal: Proposal, cards: Mapping[str, Proposal]) -> Iterator[Json]:
+    yield decision_frame(proposal)
     if proposal.state == ProposalState.SUPERSEDED and proposal.result:
         yield from _card_frames(cards[proposal.result["proposal_id"]], cards)

@@ -14,10 +14,12 @@ from sqlalchemy import bindparam
 from sqlalchemy.exc import OperationalError
 from sqlmodel import col, select, update
 
+from assistant.conversation import ProposalNotFound, announce_move
 from assistant.tools import CHAT_TOOLS, Planned
 from core.catalog.database import Transaction
 from core.catalog.tables import CARD_LIFETIME, Proposal, ProposalState, now
 from core.errors import Forbidden, InternalError, Refusal
+from core.events import Topic
 from core.operations.basis import Stale
 from core.operations.definition import Caller, Change, Context, Door
 from core.sql.errors import StorageUnavailable
@@ -27,12 +29,6 @@ _BY_ID = select(Proposal).where(_OURS)
 _SETTLE = update(Proposal).where(_OURS, col(Proposal.state) == ProposalState.PENDING)
 
 log = logging.getLogger(__name__)
-
-
-class ProposalNotFound(Refusal):
-    """This conversation has no card with that id."""
-
-    status = 404
 
 
 class ProposalExpired(Refusal):
@@ -71,8 +67,8 @@ class Gate:
     def confirm(self, proposal_id: str) -> tuple[Proposal, bool]:
         try:
             return self._settle(proposal_id, ProposalState.APPLIED, self._apply)
-        except (ProposalNotFound, StorageUnavailable, OperationalError):  # the card can wait
-            raise
+        except (ProposalNotFound, StorageUnavailable, OSError, OperationalError):
+            raise  # the card can wait
         except ProposalExpired:
             return self.expire(proposal_id)
         except Refusal as refusal:  # it was sound when planned, so the workspace has moved
@@ -113,6 +109,9 @@ class Gate:
                 raise ProposalNotFound
             if settled and act:
                 act(transaction, proposal)
+            if settled:
+                transaction.announce(Topic.WORKSPACE_CHANGED)  # its ghosts go
+                announce_move(transaction, self._conversation_id)
         if settled and state != ProposalState.APPLIED:
             workspace.store.discard(proposal.kept_files)
         return proposal, bool(settled)

@@ -57,7 +57,8 @@ class Open(Effect, frozen=True):
         unused = or_(
             started < now() - EMPTY_LIFETIME, col(Conversation.id).not_in(newest.correlate(None))
         )
-        transaction.exec(delete(Conversation).where(*empty, unused))
+        at_rest = col(Conversation.turn_lease).is_(None)
+        transaction.exec(delete(Conversation).where(*empty, unused, at_rest))
 
 
 @change(chat=False, agents=False, role=Role.VIEWER)

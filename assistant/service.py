@@ -14,6 +14,7 @@ from assistant.gate import Gate, require_person
 from assistant.model import Model
 from assistant.provider import chosen_provider, load_litellm
 from assistant.settings import AssistantSettings
+from assistant.shared_turns import ChatLease
 from core.catalog.tables import now
 from core.operations.definition import Caller, Context
 from core.operations.registry import ENGINE_OPERATIONS, operations_in
@@ -30,6 +31,7 @@ class Assistant:
         self._model = model
         self._chats: dict[str, Chat] = {}
         self._opening = asyncio.Lock()
+        self._lease = ChatLease(workspace.catalog)
 
     def warm_up(self) -> None:
         if chosen_model(self._workspace, self._settings):
@@ -44,15 +46,18 @@ class Assistant:
         async with self._opening:
             chat = self._chats.get(conversation_id) or await self._open(caller, conversation_id)
         _require_owner(chat.conversation, caller)
-        chat.admit(listener)
         try:
-            yield chat
+            await chat.admit(listener)
+            try:
+                yield chat
+            finally:
+                chat.leave(listener)
         finally:
-            chat.leave(listener)
             self._forget_if_idle(conversation_id)
 
     async def close(self) -> None:
         await asyncio.gather(*(chat.close() for chat in list(self._chats.values())))
+        await asyncio.to_thread(self._lease.close)
 
     async def _open(self, caller: Caller, conversation_id: str) -> Chat:
         conversation = await asyncio.to_thread(self._load, caller, conversation_id)
@@ -61,6 +66,7 @@ class Assistant:
             Context(self._workspace, caller),
             self._find_model,
             self._settings,
+            self._lease,
             on_idle=lambda: self._forget_if_idle(conversation_id),
         )
         return chat
@@ -70,7 +76,9 @@ class Assistant:
         _require_owner(conversation, caller)
         gate = Gate(Context(self._workspace, caller), conversation_id)
         for card in [each for each in conversation.pending.values() if each.expires_at <= now()]:
-            conversation.note(gate.expire(card.id)[0])
+            expired, settled_now = gate.expire(card.id)
+            if settled_now:  # or else another server decided it, and this one will follow
+                conversation.note(expired)
         return conversation
 
     def _forget_if_idle(self, conversation_id: str) -> None:

@@ -22,6 +22,7 @@ class Topic(Enum):
     SYNC_COMMANDED = auto()
     SYNC_MOVED = auto()
     CREDENTIALS_ENDED = auto()
+    CONVERSATION_MOVED = auto()
     TIMERS_CHANGED = auto()
     WORKSPACE_CHANGED = auto()
 

@@ -1,8 +1,7 @@
 """The parts of an open workspace that operations work with."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from core.accounts.guesses import Guesses
 from core.catalog.database import Catalog
 from core.catalog.tables import Dataset, DatasetKind
 from core.datasets.lookup import Snapshots
@@ -31,7 +30,6 @@ class Workspace:
     heavy: Pool  # runs, dry runs and uploads
     binding: Pool  # checks of SQL as it is typed: it reaches no file, and its errors are JSON
     opened_at: float  # an unlisted file that is older was left by an earlier server
-    guesses: Guesses = field(default_factory=Guesses)
 
     def table(self, dataset: Dataset) -> Table:
         """What a reader of the dataset sees now. Call it before taking a connection."""

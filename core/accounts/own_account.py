@@ -2,6 +2,7 @@
 
 from pydantic import Field, SecretStr
 
+from core.accounts.guesses import counting
 from core.accounts.passwords import MAX_PASSWORD, NewPassword, matches
 from core.accounts.users import Account, SetPassword, plan_password
 from core.catalog.tables import Role, User
@@ -40,7 +41,7 @@ def change_password(context: Context, arguments: PasswordChange) -> Plan[SetPass
     """Change your own password. Your other sessions end."""
     user = _own(context)
     if user.password_hash:
-        with context.workspace.guesses.counting(user.name, f"signed in as {user.name}"):
+        with counting(context.workspace.catalog, user.name, f"signed in as {user.name}"):
             if not matches(user.password_hash, arguments.current_password):
                 raise WrongPassword
     return plan_password(context, user.name, arguments.new_password)

@@ -11,6 +11,7 @@ from argon2.exceptions import VerificationError
 from pydantic import AfterValidator, Field, SecretStr
 
 from core.accounts.credentials import SESSION_LIFETIME, issue
+from core.accounts.guesses import counting
 from core.accounts.lookup import find_user
 from core.catalog.tables import CredentialKind, User
 from core.errors import Refusal
@@ -69,7 +70,7 @@ def _decoy() -> str:
 
 def open_session(workspace: Workspace, attempt: Attempt, address: str) -> str:
     name = attempt.name.strip().lower()
-    with workspace.guesses.counting(name, address):
+    with counting(workspace.catalog, name, address):
         with workspace.catalog.read() as session:
             stored = _stored_hash(find_user(session, name))
         if not matches(stored, attempt.password):

@@ -91,7 +91,7 @@ class Catalog(ABC):
         """Begins once no other write is under way, on any server, and commits at its end."""
 
     @abstractmethod
-    def leased(self) -> AbstractContextManager[Lease]: ...
+    def leased(self, *, may_lead: bool = True) -> AbstractContextManager[Lease]: ...
 
     @abstractmethod
     def has_ended(self, session: Session, lease_id: int | None) -> bool: ...
@@ -122,8 +122,8 @@ def find_named(session: Session, statement: SelectOfScalar[Named], name: str) ->
 
 
 @contextmanager
-def writes_forbidden() -> Iterator[None]:
-    token = _writes_forbidden.set(True)
+def writes_forbidden(forbidden: bool = True) -> Iterator[None]:
+    token = _writes_forbidden.set(forbidden)
     try:
         yield
     finally:

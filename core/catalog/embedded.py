@@ -38,9 +38,9 @@ class EmbeddedCatalog(Catalog):
             transaction.commit()
 
     @contextmanager
-    def leased(self) -> Iterator[Lease]:
+    def leased(self, *, may_lead: bool = True) -> Iterator[Lease]:
         self.lease_id = secrets.randbits(62)
-        yield Lease(self, leads=True)
+        yield Lease(self, leads=may_lead)
 
     def has_ended(self, session: Session, lease_id: int | None) -> bool:
         return lease_id != self.lease_id

@@ -332,6 +332,11 @@ class Conversation(SQLModel, table=True):
     title: str = ""
     tour_pipeline: str | None = None  # set where the conversation replays the tour
     updated_at: datetime = time_field(default_factory=now)
+    # The rest is kept up only where servers share the catalog.
+    turn_lease: int | None = None  # of the server that is taking a turn
+    stop_asked: bool = added_field(False)
+    turns: int = added_field(0)  # that have ended
+    turn_ended_at: int = added_field(0)  # how many entries there were when the last one did
 
 
 class ConversationEntry(SQLModel, table=True):

@@ -33,3 +33,11 @@ class StorageUnavailable(Refusal):
     """A data file could not be read or written."""
 
     status = 409
+
+
+class FileMissing(StorageUnavailable):
+    """The storage answers, and does not have the file."""
+
+    @classmethod
+    def code(cls) -> str:
+        return StorageUnavailable.code()

@@ -1,6 +1,13 @@
 import pytest
 
+from tests import catalogs
 from tests.services import DaskCluster, S3Server
+
+
+@pytest.fixture
+def shared(postgres_server, monkeypatch):
+    monkeypatch.setattr(catalogs, "current", catalogs.Shared(postgres_server))
+    return catalogs.current
 
 
 @pytest.fixture(scope="session")

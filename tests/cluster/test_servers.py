@@ -11,15 +11,8 @@ from core.catalog.database import CatalogUnavailable
 from core.catalog.tables import Run, User
 from core.opening import CatalogMismatch, CatalogMissing
 from core.runs.runner import Runner
-from tests import catalogs
 from tests.harness import ORDERS, Engine, eventually, pipeline
 from tests.syncs.syncing import ITEMS, Syncing
-
-
-@pytest.fixture
-def shared(postgres_server, monkeypatch):
-    monkeypatch.setattr(catalogs, "current", catalogs.Shared(postgres_server))
-    return catalogs.current
 
 
 @pytest.fixture

@@ -3,14 +3,19 @@
 import json
 import logging
 from contextlib import suppress
+from datetime import timedelta
+from functools import partial
 
 import httpx
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from sqlmodel import delete
 
 from core.accounts import guesses
-from core.accounts.guesses import Guesses, TooManyAttempts
+from core.accounts.guesses import TooManyAttempts, counting
 from core.accounts.passwords import SignInFailed
+from core.accounts.tables import PasswordGuess
+from core.catalog.tables import now
 from tests.cli.terminal import Terminal
 from tests.harness import refused
 from tests.people.team import PASSWORD, attempt, join, sign_in
@@ -33,7 +38,7 @@ def test_a_name_that_exists_is_refused_and_limited_like_one_that_does_not(server
 def guess(limits, name, address, right=False):
     """Whether the password was looked at."""
     try:
-        with suppress(SignInFailed), limits.counting(name, address):
+        with suppress(SignInFailed), limits(name, address):
             if not right:
                 raise SignInFailed
     except TooManyAttempts:
@@ -41,8 +46,8 @@ def guess(limits, name, address, right=False):
     return True
 
 
-def test_strangers_cannot_shut_out_an_address_from_which_the_user_has_signed_in():
-    limits = Guesses()
+def test_strangers_cannot_shut_out_an_address_from_which_the_user_has_signed_in(engine):
+    limits = partial(counting, engine.workspace.catalog)
     assert guess(limits, "admin", "home", right=True)
     assert sum(guess(limits, "admin", f"place {n}") for n in range(100)) == guesses.PER_NAME
     assert guess(limits, "admin", "home", right=True)
@@ -51,10 +56,13 @@ def test_strangers_cannot_shut_out_an_address_from_which_the_user_has_signed_in(
     )
 
 
-@given(st.lists(st.tuples(st.sampled_from("ab"), st.sampled_from("xy"), st.integers(0, 40)), max_size=80))  # fmt: skip
-def test_guesses_stay_within_the_limit_and_every_block_ends(attempts):
-    moment, looked_at = 0, []
-    limits = Guesses(lambda: moment)
+@settings(max_examples=10, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.tuples(st.sampled_from("ab"), st.sampled_from("xy"), st.integers(0, 40)), min_size=20, max_size=80))  # fmt: skip
+def test_guesses_stay_within_the_limit_and_every_block_ends(engine, attempts):
+    start, moment, looked_at, catalog = now(), 0, [], engine.workspace.catalog
+    with catalog.write() as transaction:
+        transaction.exec(delete(PasswordGuess))
+    limits = partial(counting, catalog, clock=lambda: start + timedelta(seconds=moment))
     for name, address, pause in attempts:
         moment += pause
         recent = [at for who, at in looked_at if who == (name, address) and at > moment - guesses.WINDOW_SECONDS]  # fmt: skip

@@ -24,7 +24,7 @@ class Feed:
         engine.call("create_webhook", name=name, dataset=self.dataset, **options)
         with engine.workspace.catalog.read() as session:
             found = session.exec(select(Webhook).where(Webhook.name == name)).one()
-        self.hook = Hook(found.id, name, self.dataset)
+        self.hook = Hook(found.id, name, self.dataset, found.secret_digest)
 
     def batch(self, *bodies, key=None, received=RECEIVED, streak=None):
         """Each request's answer, or its refusal's problem."""

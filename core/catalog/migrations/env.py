@@ -5,6 +5,7 @@ from typing import Any, Literal
 from alembic import context
 from sqlalchemy import Enum, TypeDecorator
 
+import core.accounts.tables
 import core.datasets.loading.tables
 import core.resources.tables
 import core.sources.connections.tables

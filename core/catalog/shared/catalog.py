@@ -7,10 +7,11 @@ import copy
 import logging
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
-from sqlalchemy import Connection, NullPool, func, select, text, true
+from sqlalchemy import Connection, NullPool, func, literal, select, text
 from sqlalchemy.exc import OperationalError
 from sqlmodel import Session
 
@@ -75,7 +76,7 @@ class SharedCatalog(Catalog):
                 raise
 
     @contextmanager
-    def leased(self) -> Iterator[Lease]:
+    def leased(self, *, may_lead: bool = True) -> Iterator[Lease]:
         fenced, ending = copy.copy(self), threading.Event()
         lease = fenced._lease = Lease(fenced)
         fenced.lease_id = secrets.randbits(62)
@@ -83,9 +84,10 @@ class SharedCatalog(Catalog):
             limit = str(int(self._lease_seconds * 1000))
             connection.execute(select(func.set_config("idle_session_timeout", limit, False)))
             connection.execute(select(func.pg_advisory_lock(fenced.lease_id)))
-            self._renew(connection, lease)
+            renew = partial(self._renew, connection, lease, may_lead)
+            renew()
             thread = threading.Thread(
-                target=self._keep, args=(connection, lease, ending), name="lease", daemon=True
+                target=self._keep, args=(renew, lease, ending), name="lease", daemon=True
             )
             thread.start()
             try:
@@ -95,19 +97,18 @@ class SharedCatalog(Catalog):
                 ending.set()
                 thread.join()
 
-    def _keep(self, connection: Connection, lease: Lease, ending: threading.Event) -> None:
+    def _keep(self, renew: Callable[[], None], lease: Lease, ending: threading.Event) -> None:
         try:
             while not ending.wait(min(_RENEWAL_SECONDS, self._lease_seconds / 4)):
-                self._renew(connection, lease)
+                renew()
         except OperationalError as error:
             log.warning("This server's lease has ended: %s", error.orig)
             lease.is_lost = True
 
-    def _renew(self, connection: Connection, lease: Lease) -> None:
+    def _renew(self, connection: Connection, lease: Lease, may_lead: bool) -> None:
         """Any statement keeps the session. This one also takes the lead when that is free."""
-        lease.leads = connection.execute(
-            select(true()) if lease.leads else _LEAD, self._key
-        ).scalar_one()
+        asking = _LEAD if may_lead and not lease.leads else select(literal(lease.leads))
+        lease.leads = connection.execute(asking, self._key).scalar_one()
 
     def has_ended(self, session: Session, lease_id: int | None) -> bool:
         asking = session.connection().execute

@@ -1,11 +1,13 @@
-"""Which requests get in: the secret, the rate, and room in memory. None of it reads the catalog."""
+"""Which requests get in: the secret, the rate, and room in memory."""
 
+import asyncio
 import threading
 import time
 from collections.abc import AsyncIterable, AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import NamedTuple
 
+from sqlalchemy.exc import OperationalError
 from sqlmodel import select
 
 from core.accounts.credentials import Unauthenticated, token_digest
@@ -36,6 +38,10 @@ class Hook(NamedTuple):
     id: int
     name: str
     dataset: str
+    secret_digest: str
+
+
+ALL_HOOKS = select(Webhook.id, Webhook.name, Webhook.dataset, Webhook.secret_digest)
 
 
 def announce_change(transaction: Transaction) -> None:
@@ -59,19 +65,28 @@ class Admission:
 
     def load(self) -> None:
         with self._loading, self._catalog.read() as session:
-            self._hooks = {
-                (each.name, each.secret_digest): Hook(each.id, each.name, each.dataset)
-                for each in session.exec(select(Webhook))
-            }
+            hooks = map(Hook._make, session.exec(ALL_HOOKS))
+            self._hooks = {(each.name, each.secret_digest): each for each in hooks}
 
     def notice(self, event: Event) -> None:
-        """Runs before the change is answered, so an old secret never outlives that answer."""
+        """An old secret that is let in before this has run is refused at its commit."""
         if event.covers(_CHANGED):
+            with suppress(OperationalError):
+                self.load()
+
+    def _look_for(self, secret_digest: str) -> None:
+        """Another server may have made it a moment ago."""
+        with self._catalog.read() as session:
+            found = session.exec(ALL_HOOKS.where(Webhook.secret_digest == secret_digest)).first()
+        if found:
             self.load()
 
-    def admit(self, name: str, secret: str) -> Hook:
+    async def admit(self, name: str, secret: str) -> Hook:
         """One look-up, so that a wrong name and a wrong secret cannot be told apart."""
-        if not (hook := self._hooks.get((name, token_digest(secret)))):
+        key = (name, token_digest(secret))
+        if key not in self._hooks and self._catalog.is_shared:
+            await asyncio.to_thread(self._look_for, key[1])
+        if not (hook := self._hooks.get(key)):
             raise unknown_hook()
         moment = time.monotonic()
         left, since = self._allowances.get(hook.id, (self._rate, moment))

@@ -10,7 +10,7 @@ from datetime import datetime
 from functools import partial
 from typing import BinaryIO, NamedTuple
 
-from sqlmodel import Session, select
+from sqlmodel import Session
 
 from core.catalog.tables import Dataset
 from core.datasets.lookup import require_dataset
@@ -21,7 +21,7 @@ from core.errors import InternalError, LimitExceeded, Refusal
 from core.operations.basis import Stale, check_basis, on_data, on_schema
 from core.pipelines.graph import require_writable
 from core.pipelines.triggers import start_triggered_runs
-from core.sources.webhooks.admission import Hook, WebhookUnavailable, unknown_hook
+from core.sources.webhooks.admission import ALL_HOOKS, Hook, WebhookUnavailable, unknown_hook
 from core.sources.webhooks.events import InvalidEvents, parse_events
 from core.sources.webhooks.layout import Layout
 from core.sources.webhooks.receipts import (
@@ -32,12 +32,10 @@ from core.sources.webhooks.receipts import (
     record_receipts,
 )
 from core.sources.webhooks.staging import has_values, write_rows
-from core.sources.webhooks.tables import Webhook
 from core.sql.errors import StorageUnavailable
 from core.workspace import Workspace
 
 _ATTEMPTS = 5
-_HOOK_IDS = select(Webhook.id)
 
 log = logging.getLogger(__name__)
 
@@ -91,10 +89,10 @@ class _Batch:
         with workspace.catalog.read() as session:
             self._dataset = assumed or require_dataset(session, deliveries[0].hook.dataset)
             if assumed:  # the commit checks all of it
-                self._hook_ids = {each.hook.id for each in deliveries}
+                self._hooks = {each.hook for each in deliveries}
             else:
                 require_writable(session, self._dataset.name)
-                self._hook_ids = _hook_ids(session)
+                self._hooks = _hooks(session)
             self._earlier = find_receipts(session, (each.key for each in deliveries if each.key))
         self._stored = workspace.snapshots.table(self._dataset)
         self._layout = Layout(self._stored, partial(has_values, workspace, self._stored))
@@ -117,7 +115,7 @@ class _Batch:
 
     def _outcome(self, delivery: Delivery, lines: BinaryIO) -> Outcome:
         hook, body, key, _ = delivery
-        if hook.id not in self._hook_ids:
+        if hook not in self._hooks:
             return unknown_hook()
         digest = hashlib.sha256(body).hexdigest() if key else ""
         if key and (receipt := self._earlier.get(key) or self._receipts.get(key)):
@@ -155,9 +153,11 @@ class _Batch:
         relied_on = on_data if retyped or self._is_assuming else on_schema
         check_basis(session, [relied_on(self._dataset)])
         require_writable(session, self._dataset.name)
-        if not {hook.id for hook in self._senders} <= _hook_ids(session):
+        if not self._senders <= _hooks(session):
             raise Stale
+        if self._workspace.catalog.is_shared and find_receipts(session, self._receipts):
+            raise Stale  # another server has stored the same request meanwhile
 
 
-def _hook_ids(session: Session) -> set[int]:
-    return set(session.connection().execute(_HOOK_IDS).scalars())
+def _hooks(session: Session) -> set[Hook]:
+    return set(map(Hook._make, session.connection().execute(ALL_HOOKS)))

@@ -36,7 +36,7 @@ class Receiver:
 
     async def receive(self, name: str, secret: str, key: str, chunks: AsyncIterable[bytes]) -> str:
         """The answer as JSON. The body is read only if the secret is right."""
-        hook = self._admission.admit(name, secret)
+        hook = await self._admission.admit(name, secret)
         if len(key) > MAX_KEY_CHARACTERS:
             raise LimitExceeded(f"An Idempotency-Key has up to {MAX_KEY_CHARACTERS} characters.")
         async with self._room.holding(chunks) as body:

@@ -106,10 +106,11 @@ function receive(frame) {
   document.dispatchEvent(new CustomEvent("frame-shown", { detail: frame }));
   if (frame.type === "tool" && frame.name === "show_app" && frame.result) openShownApp();
   if (frame.code in REFUSED_MESSAGE) outbox.giveBack(...REFUSED_MESSAGE[frame.code]);
+  if (frame.request === "message") outbox.giveBack(-1);
   if (["message", "text", "working"].includes(frame.type)) setBusy(true);
   if (frame.type === "turn_end") waitForPerson(frame);
   // No turn starts for a frame that is refused, so none will end.
-  if (frame.code === "INVALID_FRAME" || frame.code === "PROPOSAL_NOT_FOUND") setBusy(false);
+  if (frame.request || frame.code === "INVALID_FRAME" || frame.code === "PROPOSAL_NOT_FOUND") setBusy(false);
 }
 
 const isShownOnCard = (detail) => !document.dispatchEvent(new CustomEvent("refused", { detail, cancelable: true }));
