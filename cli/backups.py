@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.filesize import decimal
 
 from cli.hosting import Data, refusals_as_messages
 
@@ -64,6 +63,8 @@ def restore(
 
 
 def _contents(manifest: "Manifest") -> str:
+    from rich.filesize import decimal
+
     from core.errors import counted
 
     files = counted(len(manifest.data_files), "data file")

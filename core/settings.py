@@ -5,8 +5,6 @@ from pathlib import Path
 
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
-from sqlalchemy import make_url
-from sqlalchemy.exc import ArgumentError
 
 from core.errors import Refusal
 
@@ -83,6 +81,9 @@ class EngineSettings(BaseSettings):
 
 def _is_well_formed(url: str) -> bool:
     """A bare @ would make the password's end a part of the host, which errors then quote."""
+    from sqlalchemy import make_url  # here, so that `validate` need not load it
+    from sqlalchemy.exc import ArgumentError
+
     try:
         return "@" not in (make_url(url).host or "")
     except (ValueError, ArgumentError):
