@@ -8,7 +8,7 @@ from cli.client.errors import Json
 from cli.client.output import counted, one_line, print_diff, say
 from cli.client.records import in_words, print_result_rows
 from cli.client.tables import as_text, print_fields, print_table
-from cli.client.yaml_text import as_yaml
+from core.yaml_text import yaml_text
 
 
 def print_card(preview: Json) -> None:
@@ -45,12 +45,12 @@ def _heading(text: str) -> None:
 
 def _print_definition(before: Json | None, after: Json | None) -> None:
     if before and after:
-        old, new = as_yaml(before).split("\n"), as_yaml(after).split("\n")
+        old, new = (yaml_text(each).split("\n")[:-1] for each in (before, after))
         _heading("Changes to the definition")
         print_diff("\n".join(list(difflib.unified_diff(old, new, lineterm=""))[2:]) or "None.")
     elif after:
         _heading("Definition")
-        say(as_yaml(after))
+        say(yaml_text(after).removesuffix("\n"))
 
 
 def _print_samples(sample: Json | None, difference: Json | None) -> None:

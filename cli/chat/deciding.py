@@ -15,7 +15,7 @@ from cli.chat.conversation import Conversation
 from cli.client.asking import ask, ask_unseen, drop_typed_ahead
 from cli.client.errors import Json
 from cli.client.output import note, one_line, say
-from cli.client.yaml_text import as_yaml
+from core.yaml_text import yaml_text
 
 CONFIRM, DECLINE, EDIT = "\x19", "\x0e", "\x05"
 _LATER = ("\r", "\n", "\x1b")
@@ -85,7 +85,7 @@ def _revised(card: Json) -> Json | None:
         if chosen := numbered.get(ask("Instead, which? (Enter opens the editor)")):
             return dict(chosen["arguments"])
     try:
-        edited = yaml.safe_load(_in_editor(as_yaml(card["arguments"])))
+        edited = yaml.safe_load(_in_editor(yaml_text(card["arguments"])))
     except (OSError, ValueError, subprocess.CalledProcessError, yaml.YAMLError) as error:
         note(f"The edit was not used: {error}")
         return None

@@ -11,7 +11,7 @@ from cli.client.records import (
     run_outcome,
 )
 from cli.client.tables import as_text, print_fields, print_table
-from cli.client.yaml_text import as_yaml
+from core.yaml_text import yaml_text
 
 COMMANDS = {
     "/cards": "Show the cards that wait, to decide them",
@@ -104,6 +104,6 @@ def _print_any(result: Json) -> None:
                     *as_rows(value, [f for f in fields if any(row.get(f) for row in value)])
                 )
             case dict() | list():
-                say(as_yaml({name: value}))
+                say(yaml_text({name: value}).removesuffix("\n"))
             case _ if value is not None:
                 print_fields([(f"{name}:", value)])

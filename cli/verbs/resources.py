@@ -35,7 +35,7 @@ def ls(
 
 def get(session: Session, target: Target) -> None:
     """Show one thing as the server holds it, without its secrets."""
-    from cli.client.yaml_text import as_yaml
+    from core.yaml_text import yaml_text
 
     kind, name = resolve(session.server, target)
     found = _with_kind(kind, _details(session, kind, name))
@@ -44,7 +44,7 @@ def get(session: Session, target: Target) -> None:
         del shown["deployed"]
     elif kind is CONNECTION:
         del shown["definition"]  # it repeats the rest
-    session.report(found, lambda: say(as_yaml(shown)))
+    session.report(found, lambda: say(yaml_text(shown).removesuffix("\n")))
 
 
 def delete(session: Session, target: Target, yes: Yes = False) -> None:
