@@ -25,7 +25,7 @@ def deploy(
     changed: Annotated[
         bool,
         typer.Option(
-            "--changed", help="All whose Working version differs, or those named of them."
+            "--changed", help="All applied ones whose Working version differs, or those named."
         ),
     ] = False,
     wait: Wait = True,
@@ -51,7 +51,10 @@ def _deploy_changed(session: Session, words: Sequence[str], wait: bool) -> None:
     for name, deployed in result["pipelines"].items():
         _announce(session, name, deployed)
     if not result["pipelines"] and session.format != "json":
-        say("No pipeline differs from its Deployed version.")
+        which = "applied pipeline" if result["left_out"] else "pipeline"
+        say(f"No {which} differs from its Deployed version.")
+    if drafts := " ".join(result["left_out"]):
+        note(f"Drafts saved on the server were left out. To deploy them: deploy --changed {drafts}")
     report_runs(session, result, result["run_ids"], wait)
 
 

@@ -75,6 +75,9 @@ def test_diff_apply_and_deploy(cli, server, status):
     limit("a", 1)
     assert status("a") == "UPDATED"  # taking back one's own edit
     assert cli.run("deploy").exit_code == 2
+    server.save(pipeline("p", "FROM orders LIMIT 0"))
+    assert "deploy --changed p" in cli.run("deploy --changed").stderr
+    assert len(server.rows("FROM p")) == 2
 
 
 def test_an_edit_on_the_server_is_not_overwritten(cli, server, status):

@@ -61,6 +61,17 @@ def test_deploy_changed_takes_what_differs_in_order(shop):
     assert shop.rows("FROM a") == [[-4]]
 
 
+def test_deploy_changed_takes_a_draft_only_by_name(shop):
+    apply(shop, [pipeline_file("filed"), pipeline_file("edited")])
+    shop.save(pipeline("edited", "FROM orders LIMIT 0"))
+    shop.save(pipeline("draft", "FROM orders"))
+    result = shop.call("deploy_changed")
+    assert (list(result["pipelines"]), result["left_out"]) == (["filed"], ["draft", "edited"])
+    assert list(shop.call("deploy_changed", names=["draft"])["pipelines"]) == ["draft"]
+    apply(shop, export(shop))
+    assert list(shop.call("deploy_changed")["pipelines"]) == ["edited"]
+
+
 def test_a_batch_is_all_or_nothing_and_names_every_fault(shop):
     shop.call("create_app", **SHIP)
     before = export(shop), changes(shop)
