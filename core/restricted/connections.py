@@ -1,4 +1,4 @@
-"""A connection that feeds a restricted dataset would give the same rows under another name."""
+"""A connection that feeds a restricted dataset would give, or change, the same rows."""
 
 from sqlmodel import col, select
 

@@ -13,6 +13,7 @@ from core.pipelines.changes import Delete, Save, SetEnabled, require_free_name
 from core.pipelines.cursors import forget_cursors
 from core.pipelines.definition import Definition
 from core.pipelines.deploy_effects import Deploy, start_first_runs
+from core.pipelines.graph import require_no_sync
 from core.pipelines.lookup import find_pipeline, require_pipeline
 from core.pipelines.rules import require_destination
 from core.pipelines.triggers import start_triggered_runs
@@ -59,6 +60,7 @@ class Undo(Effect, frozen=True):
         cancel(transaction, runs, "Its deploy was undone.")
         for dataset in self.datasets:
             if dataset.revive:
+                require_no_sync(transaction, dataset.name)  # its snapshot would replace the rows
                 bring_back(transaction, transaction.get_one(Dataset, dataset.id), dataset.name)
         wanted = [found for each in self.pipelines if (found := self._restore(transaction, each))]
         activated = activate(transaction, wanted)

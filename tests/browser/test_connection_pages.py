@@ -3,6 +3,7 @@ import json
 from playwright.sync_api import expect
 
 from tests.databases import PASSWORD
+from tests.syncs.syncing import Syncing
 
 
 def test_from_the_empty_page_to_an_external_dataset(screen, server, postgres):
@@ -59,6 +60,15 @@ def test_from_the_empty_page_to_an_external_dataset(screen, server, postgres):
     assert server.call("test_connection", name="second")["answer"]
     expect(screen.box).to_have_value("")
     expect(screen.log).not_to_contain_text("wrong one")
+
+    Syncing(server, postgres, tables=["notes"], write_mode="append").command("start")
+    screen.visit("/connections/shop/edit")
+    work.get_by_label("Host", exact=True).fill("localhost")
+    work.get_by_label("Password", exact=True).fill(PASSWORD)
+    work.get_by_label("The same database has moved here").check()
+    screen.check_accessibility()
+    screen.press("Save", work)
+    expect(work).to_contain_text(f"localhost:{postgres.server.port}")
 
     screen.follow("second")
     assert screen.faults == []

@@ -202,3 +202,13 @@ def test_copies_equal_the_source_after_kills_and_a_restart_during_writes(tmp_pat
             copy.catches_up()
             copy.catches_up("clicks")
             eventually(lambda: copy.original("clicks", mirror) == copy.original("clicks"))
+
+
+def test_a_table_that_had_only_changes_gets_the_snapshot_that_is_asked_for_later(sync):
+    copy = sync(read_mode="cdc_only")
+    copy.command("start")
+    copy.command("stop", keep_state=True)
+    assert copy.copied() == []
+    copy.change(read_mode="snapshot_and_cdc")
+    copy.command("start")
+    copy.catches_up()

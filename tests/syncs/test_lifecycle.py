@@ -124,3 +124,12 @@ def test_logs_can_be_followed(engine, snapshot):
         "admin started it.",
         "Running.",
     ]
+
+
+def test_an_undo_brings_no_rows_back_for_a_sync_to_replace(engine, sync):
+    engine.upload("items", "id\n1\n")
+    engine.call("delete_dataset", name="items")
+    [deletion] = engine.call("list_audit_log", limit=1)["changes"]
+    sync()
+    with refused("DATASET_HAS_PRODUCER", "`copy`"):
+        engine.call("undo", change_id=deletion["change_id"])

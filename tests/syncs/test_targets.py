@@ -2,7 +2,11 @@
 
 import pytest
 
+from core.accounts.lookup import require_user
+from core.catalog.tables import Role
 from tests.harness import ORDERS, eventually, refused
+from tests.people.team import PASSWORD
+from tests.resources.files import act_as
 from tests.syncs.syncing import Syncing
 
 STORED = "SELECT id, amount::text FROM orders ORDER BY id"
@@ -65,3 +69,40 @@ def test_a_repeated_key_in_a_dataset_fails_and_writes_nothing(engine, mirror):
 def test_a_table_is_not_copied_onto_itself(sync):
     with refused("INVALID_ARGUMENTS", "itself"):
         sync(target="shop", write_mode="overwrite")
+
+
+@pytest.mark.parametrize("loss", ["table", "database", "backup"])
+def test_a_target_that_lost_rows_is_not_added_to(engine, shop, mirror, sync, loss):
+    copy = sync(target="mirror")
+    copy.command("start")
+    eventually(lambda: copy.status()["metrics"]["rows"])
+    copy.command("pause")
+    backup = shop.server.new_database(template=mirror.name)
+    shop.execute("INSERT INTO items (id) VALUES (4)")
+    copy.command("resume")
+    eventually(lambda: copy.status()["metrics"]["rows"] == 4)
+    copy.command("pause")
+    if loss == "table":
+        mirror.execute("DROP TABLE items")
+    else:
+        mirror = backup if loss == "backup" else shop.server.new_database()
+        engine.call("update_connection", **mirror.connection("mirror"))
+    shop.execute("INSERT INTO items (id) VALUES (5)")
+    copy.command("resume")
+    assert copy.failure()["code"] == "POSITION_LOST"
+    copy.command("stop")
+    copy.command("start")
+    eventually(lambda: copy.status()["metrics"]["rows"])
+    assert copy.original(database=mirror) == copy.original()
+
+
+def test_only_its_readers_write_to_the_source_of_a_restricted_dataset(engine, shop, snapshot):
+    snapshot().once()
+    engine.upload("orders", ORDERS)
+    engine.call("set_dataset_restricted", name="items", restricted=True)
+    engine.call("create_user", name="editor", role="editor", password=PASSWORD)
+    with engine.workspace.catalog.read() as session:
+        act_as(engine, user_id=require_user(session, "editor").id, role=Role.EDITOR)
+    tables = [{"name": "orders", "target_table": "items"}]
+    with refused("DATASET_RESTRICTED", "feeds"):
+        engine.call("create_sync", name="out", target="shop", write_mode="overwrite", tables=tables)

@@ -19,7 +19,8 @@ from core.sources.connections.definition import (
 from core.sources.connections.held import REFERENCE, held_secret
 from core.sources.connections.lookup import find_connection
 from core.sources.connections.tables import Connection
-from core.sources.connections.usage import require_unused
+from core.sources.connections.usage import Move, require_unused
+from core.sources.connectors.connector import AnyConnector
 from core.sources.connectors.installed import secret_fields
 from core.vault import Vault
 from core.workspace import Workspace
@@ -47,12 +48,15 @@ class SaveConnection(Effect, frozen=True):
     dropped_secrets: list[str]
     lacking_secrets: list[str]
     unchanged: bool  # in its settings and in its secrets
+    move: Move | None = None
 
     def apply(self, transaction: Transaction) -> SavedConnection:
         self.require_complete()
         stored = find_connection(transaction, self.name)
         if stored and stored.connector != self.connector:
             require_unused(transaction, self.name)
+        if self.move:
+            self.move.require_safe(transaction, self.name)
         connection = stored or Connection(name=self.name, connector="", sealed="", updated_by="")
         if not self.unchanged:
             connection.connector, connection.config = self.connector, self.config
@@ -70,7 +74,9 @@ class SaveConnection(Effect, frozen=True):
             )
 
 
-def planned(workspace: Workspace, definition: ConnectionDefinition) -> Plan[SaveConnection]:
+def planned(
+    workspace: Workspace, definition: ConnectionDefinition, *, same_database: bool = False
+) -> Plan[SaveConnection]:
     name, kind, vault = definition.name, definition.connector_type, workspace.vault
     connector = kind(parsed_config(kind, definition.settings), workspace.settings)
     connector.check()
@@ -79,6 +85,8 @@ def planned(workspace: Workspace, definition: ConnectionDefinition) -> Plan[Save
         given = _given_secrets(session, vault, definition)
         if stored and stored.connector != definition.connector:
             require_unused(session, name)
+        if move := _move(stored, definition, connector) if stored and not same_database else None:
+            move.require_safe(session, name)
     before = vault.unseal(stored.sealed) if stored else {}
     kept = before if stored and _has_same_recipient(stored, definition) else {}
     secrets = {key: value for key, value in (kept | given).items() if value}
@@ -92,8 +100,10 @@ def planned(workspace: Workspace, definition: ConnectionDefinition) -> Plan[Save
         dropped_secrets=sorted(before.keys() - kept.keys() - given.keys()),
         lacking_secrets=[key for key in fields if fields[key].is_required() and key not in secrets],
         unchanged=(public, secrets) == (previous, before),
+        move=move,
     )
     verb = "Update" if stored else "Create"
+    reach = "read, and with a sync write," if kind.is_target else "read"
     preview = Preview(
         summary=f"{verb} the {kind.title} connection `{name}` to `{connector.address}`",
         contacts=connector.address,
@@ -101,7 +111,7 @@ def planned(workspace: Workspace, definition: ConnectionDefinition) -> Plan[Save
             AskedSecret(name=key, label=field.title or key.capitalize(), is_set=key in secrets)
             for key, field in fields.items()
         ],
-        consequences=["Editors can then read all that this connection can."] * (not stored),
+        consequences=[f"Editors can then {reach} all that this connection can."] * (not stored),
         warnings=[_not_kept(key) for key in effect.dropped_secrets],
         definition=public,
         previous_definition=previous if previous != public else None,
@@ -112,6 +122,14 @@ def planned(workspace: Workspace, definition: ConnectionDefinition) -> Plan[Save
 
 def public_definition(connection: Connection) -> dict[str, Any]:
     return {"name": connection.name, "connector": connection.connector, "config": connection.config}
+
+
+def _move(stored: Connection, definition: ConnectionDefinition, new: AnyConnector) -> Move | None:
+    if stored.connector != definition.connector:
+        return None
+    old = type(new)(parsed_config(type(new), stored.config), new.settings)
+    only_address = old.place.removeprefix(old.address) == new.place.removeprefix(new.address)
+    return Move(away_from=old.place, only_address=only_address) if old.place != new.place else None
 
 
 def _has_same_recipient(stored: Connection, definition: ConnectionDefinition) -> bool:

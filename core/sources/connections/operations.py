@@ -71,13 +71,14 @@ def create_connection(context: Context, arguments: ConnectionDefinition) -> Plan
 
 class ConnectionUpdate(ConnectionDefinition):
     expected_revision: int | None = None
+    same_database: bool = Field(False, description="It has moved, so syncs keep their positions.")
 
 
 @change(chat=True, agents=False, role=Role.ADMIN)
 def update_connection(context: Context, arguments: ConnectionUpdate) -> Plan[SaveConnection]:
     """Replace its config. A secret that is left out is kept, unless the host, port, user or URL
     changes. One that is null is removed."""
-    plan = planned(context.workspace, arguments)
+    plan = planned(context.workspace, arguments, same_database=arguments.same_database)
     with context.workspace.catalog.read() as session:
         stored = require_connection(session, arguments.name)
     if arguments.expected_revision not in (None, stored.revision):

@@ -91,6 +91,11 @@ class Connector(ABC, Generic[Config]):
         parts = (getattr(self.config, name, None) for name in ("url", "path", "host", "port"))
         return ":".join(str(part) for part in parts if part) or self.title
 
+    @property
+    def place(self) -> str:
+        """Where its tables are. What a sync has noted of one place does not hold in another."""
+        return "/".join(filter(None, (self.address, getattr(self.config, "database", None))))
+
     def check(self) -> None:
         """Refuses what this server does not allow, or has no driver for. It contacts nothing."""
 

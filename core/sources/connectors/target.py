@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from core.errors import Refusal
-from core.sources.connectors.capture import Changes
+from core.sources.connectors.capture import Changes, PositionLost
 from core.sources.connectors.connector import SourceTable
 from core.sql.sandbox import Connection
 
@@ -18,6 +18,13 @@ class TargetDoesNotFit(Refusal):
     status = 409
 
 
+def rows_lost(cause: str) -> PositionLost:
+    return PositionLost(
+        f"{cause}, so it lacks rows that were delivered.",
+        hint="Stop the sync without keeping its state, and start it, to deliver them afresh.",
+    )
+
+
 @dataclass(frozen=True)
 class Delivery:
     """Changes for the table that `table` names. Without a key, its rows are appended."""
@@ -26,6 +33,7 @@ class Delivery:
     changes: Changes
     overwrites: bool = False  # `changes.truncated` may remove rows that the sync did not write
     supersedes: bool = False  # it takes the place of what the sync wrote in an earlier run
+    continues: bool = False  # it builds on earlier deliveries, so their table must still be there
 
 
 class Target(ABC):

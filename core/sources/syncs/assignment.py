@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from core.alerts.log import AlertKind, close_alert
 from core.catalog.database import Transaction
 from core.catalog.tables import now
-from core.sources.connections.lookup import open_connector, require_connection
+from core.sources.connections.lookup import find_connection, open_connector, require_connection
 from core.sources.connectors.connector import AnyConnector
 from core.sources.syncs.log import note
 from core.sources.syncs.lookup import running_definition
@@ -30,6 +30,7 @@ class Assignment:
         self.progress = Progress.model_validate_json(sync.progress)
         self.author = author_of(sync.name)
         self.cancellation = Cancellation()
+        self._revisions: dict[str, int] = {}  # of each connection, when it was last opened
 
     @contextmanager
     def write(self) -> Iterator[tuple[Transaction, Sync]]:
@@ -69,7 +70,17 @@ class Assignment:
     def connector(self, connection: str) -> AnyConnector:
         """Looked up for each attempt, so that a corrected password is used at once."""
         with self.workspace.catalog.read() as session:
-            return open_connector(self.workspace, require_connection(session, connection))
+            stored = require_connection(session, connection)
+        self._revisions[connection] = stored.revision
+        return open_connector(self.workspace, stored)
+
+    def notice_edits(self) -> bool:
+        """Whether a connection has been edited since it was opened. It says so only once."""
+        with self.workspace.catalog.read() as session:
+            found = (find_connection(session, name) for name in self._revisions)
+            latest = {each.name: each.revision for each in found if each}
+        opened, self._revisions = self._revisions, latest
+        return any(opened[name] != latest[name] for name in latest)
 
 
 def _recover(transaction: Transaction, sync: Sync) -> None:

@@ -13,7 +13,7 @@ _TABLES_SHOWN = 12
 def what_it_does(definition: SyncDefinition, layouts: Sequence[SourceTable]) -> list[str]:
     def line(table: SyncedTable, layout: SourceTable) -> str:
         size = f", about {counted(layout.estimated_rows, 'row')}," if layout.estimated_rows else ""
-        key = f", by {listed(layout.key)}" if definition.upserts(table) else ""
+        key = f", by {listed(layout.key)}" if definition.upserts(table) and layout.key else ""
         return f"`{table.name}`{size} goes to {_place(definition, table)}{key}."
 
     return [*_cut(list(map(line, definition.tables, layouts))), _when(definition)]
@@ -25,7 +25,8 @@ def what_a_start_does(definition: SyncDefinition, progress: Progress) -> list[st
         if (
             earlier
             and earlier.way == way_of(definition, table)
-            and (earlier.position or earlier.cursor)
+            and earlier.goes_on
+            and (definition.read_mode == ReadMode.CDC_ONLY or not earlier.only_changes)
         ):
             return f"`{table.name}` goes on from where it was."
         if definition.read_mode == ReadMode.CDC_ONLY:

@@ -69,8 +69,8 @@ def planned(
 ) -> SaveSync:
     """Discovers the tables, and refuses what could not be copied."""
     definition = definition.settled(can_capture=bool(connector and connector.captures_changes))
-    if definition.connection:
-        require_open_connection(workspace.catalog, definition.connection)
+    for name in filter(None, (definition.connection, definition.target)):
+        require_open_connection(workspace.catalog, name)
     if target and not target.is_target:
         raise InvalidArguments(
             f"A sync cannot write to {target.title}, as `{definition.target}` is."

@@ -39,7 +39,7 @@ class Destination(ABC):
 
     @abstractmethod
     def progress(self) -> Progress:
-        """What has been delivered, and is still there."""
+        """What has been delivered in the way of this definition, and is still there."""
 
     def is_read_again(self, table: SyncedTable) -> bool:
         """Whether its snapshot stands for changes that the log cannot give."""

@@ -9,6 +9,7 @@ from typing import NoReturn
 from core.catalog.tables import now
 from core.datasets.table import Table
 from core.errors import counted, listed
+from core.operations.basis import Stale
 from core.sources.connectors.capture import DELETED, Batch, Changes, Position, Stream, own_part
 from core.sources.connectors.connector import AnyConnector, SourceTable
 from core.sources.syncs.assignment import Assignment
@@ -54,6 +55,8 @@ class Follower:
         work, known = self._work, self._work.progress.tables
         layouts = self._connector.discover(self._names)
         behind = {*reshaped, *self._with_added_columns(layouts)}
+        wants_all = work.definition.read_mode == ReadMode.SNAPSHOT_AND_CDC
+        unread = {name for name, each in known.items() if wants_all and each.only_changes}
         for table, layout in zip(self._tables, layouts, strict=True):
             check_table(work.definition, table, layout)
         self._capture.check(layouts, inserts_only=self._inserts_only)
@@ -61,11 +64,12 @@ class Follower:
             sync.kept_in_source = work.definition.connection
             for name in behind:
                 note(transaction, sync, f"`{name}` was altered, so it is read again.")
+        self._leave_if_edited()
         self._capture.prepare(layouts, inserts_only=self._inserts_only, fresh=not known)
         wanted = [
             (table, layout)
             for table, layout in zip(self._tables, layouts, strict=True)
-            if table.name in behind or table.name not in known
+            if table.name in behind | unread or table.name not in known
         ]
         if not wanted:
             return
@@ -85,7 +89,8 @@ class Follower:
         nothing = Changed(
             table, layout, Changes(f"SELECT *, false AS {DELETED} FROM ({no_rows})", 0)
         )
-        begun = TableProgress(way=way_of(work.definition, table), layout=layout, position=position)
+        way = way_of(work.definition, table)
+        begun = TableProgress(way=way, layout=layout, position=position, only_changes=True)
         with (
             work.workspace.store.draft() as folder,
             work.workspace.heavy.connection() as connection,
@@ -93,6 +98,11 @@ class Follower:
             folder.mkdir()
             progress = work.progress.moved({table.name: begun})
             self._destination.store_changes(connection, folder, [nothing], progress)
+
+    def _leave_if_edited(self) -> None:
+        """The worker then connects again, and goes on from the position."""
+        if self._work.notice_edits():
+            raise Stale
 
     def _with_added_columns(self, layouts: list[SourceTable]) -> list[str]:
         known = self._work.progress.tables
@@ -120,6 +130,7 @@ class Follower:
             if batch and batch.reshaped:
                 return batch.reshaped
             if time.monotonic() >= look_at or self._work.sync.lag_seconds is None:
+                self._leave_if_edited()
                 self._report(stream)
                 # A change of columns shows in the log only with the table's next change.
                 if added := self._with_added_columns(self._connector.declared(self._names)):

@@ -19,7 +19,8 @@ class SourceSchemaChanged(Refusal):
 def check_table(definition: SyncDefinition, table: SyncedTable, layout: SourceTable) -> None:
     names = [column.name for column in layout.columns]
     require_distinct(names, f"`{table.name}`")
-    if definition.upserts(table) and not layout.key:
+    awaits_records = definition.connection and not names  # which tell a service's columns
+    if definition.upserts(table) and not (layout.key or awaits_records):
         raise UpsertNeedsKey(
             f"`{table.name}` has no primary key to upsert by. A unique index does not count.",
             hint="Add one, or use `write_mode: append` if rows are only ever inserted."
@@ -31,7 +32,7 @@ def check_table(definition: SyncDefinition, table: SyncedTable, layout: SourceTa
             f"`{table.name}` has a column `{SYNC_DAY}`, which Sync time partitioning would add.",
             hint="Sync a view that renames it.",
         )
-    if table.cursor and names:  # a service's columns are not known until it is read
+    if table.cursor and names:
         cursor = find_column(layout.stored_columns, table.cursor, f"in `{table.name}`")
         if cursor.type.endswith(("]", "BLOB", "BOOLEAN", "UUID")) or "STRUCT" in cursor.type:
             raise InvalidArguments(

@@ -6,19 +6,25 @@ from functools import partial
 from pathlib import Path
 
 from core.catalog.tables import now
+from core.datasets.lookup import find_dataset, layout_of
 from core.datasets.table import Table
 from core.errors import counted
 from core.sources.connectors.capture import Position
-from core.sources.connectors.connector import Extract, Since, SourceTable, SourceUnavailable
+from core.sources.connectors.connector import Extract, Since, SourceColumn, SourceTable
 from core.sources.syncs.assignment import Assignment
 from core.sources.syncs.definition import SYNC_DAY, SyncedTable
 from core.sources.syncs.destination import Destination, Landed
 from core.sources.syncs.layouts import added_columns, check_table
+from core.sources.syncs.log import note
 from core.sources.syncs.progress import TableProgress, way_of
 from core.sources.syncs.source import Source
 from core.sql.columns import Column, find_column, fold
 from core.sql.quoting import identifier
 from core.sql.sandbox import Connection
+
+
+class _NoColumnsYet(Exception):
+    """A service has had no record so far, and only records tell its columns."""
 
 
 def copy_tables(work: Assignment, source: Source, destination: Destination) -> None:
@@ -31,18 +37,25 @@ def copy_tables(work: Assignment, source: Source, destination: Destination) -> N
             continue
         partition = day if work.definition.partition_by_sync_time else None
         read = partial(_read, work, source, table)
-        copy_table(work, destination, table, read, day=partition, due=due)
+        try:
+            copy_table(work, destination, table, read, day=partition, due=due, origin=source.origin)
+        except _NoColumnsYet:
+            with work.write() as (transaction, sync):
+                note(transaction, sync, f"`{table.name}` has no records, so nothing was written.")
+            work.report_recovered()
 
 
 def _read(work: Assignment, source: Source, table: SyncedTable, folder: Path) -> Extract:
     earlier, since = work.progress.tables.get(table.name), None
-    if table.cursor and earlier and earlier.cursor:
+    if table.cursor and earlier and earlier.cursor and earlier.origin == source.origin:
         since = Since(
             _cursor_column(earlier.layout.stored_columns, table.cursor).name, earlier.cursor
         )
     extract = source.read(table, folder, since)
     if not source.declares_columns:
-        return _with_earlier_fields(extract, earlier.layout if earlier else extract.table)
+        if earlier or extract.table.columns:
+            return _with_earlier_fields(extract, earlier.layout if earlier else extract.table)
+        return _with_earlier_fields(extract, _as_last_copied(work, table))
     added = earlier and added_columns(earlier.layout, extract.table)
     if added and since and work.definition.upserts(table):
         # A new column's default has reached rows whose cursor did not move.
@@ -51,13 +64,23 @@ def _read(work: Assignment, source: Source, table: SyncedTable, folder: Path) ->
     return extract
 
 
+def _as_last_copied(work: Assignment, table: SyncedTable) -> SourceTable:
+    """For an empty snapshot after the position was cleared, which still replaces the rows."""
+    with work.workspace.catalog.read() as session:
+        dataset = find_dataset(session, table.dataset_name)
+    if work.definition.target or table.cursor or not dataset:
+        raise _NoColumnsYet
+    added = SYNC_DAY if work.definition.partition_by_sync_time else None
+    own = (each for each in layout_of(dataset).columns if each.name != added)
+    columns = [SourceColumn(**vars(each), source_type=each.type) for each in own]
+    return SourceTable(name=table.name, columns=columns)
+
+
 def _with_earlier_fields(extract: Extract, earlier: SourceTable) -> Extract:
     """A field that no record has just now is NULL, so that its column stays."""
     table = extract.table
     present = {fold(each.name) for each in table.columns}
     absent = [each for each in earlier.columns if fold(each.name) not in present]
-    if not (present or absent):
-        raise SourceUnavailable(f"`{table.name}` has no records yet, so its columns are not known.")
     cells = [identifier(each.name) for each in table.columns]
     cells += [f"CAST(NULL AS {each.type}) AS {identifier(each.name)}" for each in absent]
     whole = {"columns": [*table.columns, *absent], "key": table.key or earlier.key}
@@ -74,6 +97,7 @@ def copy_table(
     day: str | None = None,
     due: datetime | None = None,
     position: Position | None = None,
+    origin: str = "",
 ) -> None:
     store, earlier = work.workspace.store, work.progress.tables.get(table.name)
     with store.draft() as folder:
@@ -92,7 +116,8 @@ def copy_table(
                 layout=extract.table,
                 rows=files.rows + (earlier.rows if earlier else 0),
                 position=position,
-                cursor=cursor or (earlier.cursor if earlier else None),
+                cursor=cursor or (earlier.cursor if earlier and earlier.origin == origin else None),
+                origin=origin,
                 round=due,
             )
             destination.store_snapshot(

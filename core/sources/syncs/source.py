@@ -14,6 +14,7 @@ from core.sources.connectors.connector import (
     SourceTable,
 )
 from core.sources.syncs.definition import SyncedTable
+from core.sources.syncs.progress import digest
 from core.sql.columns import find_column
 from core.sql.quoting import identifier, string
 from core.workspace import Workspace
@@ -27,6 +28,11 @@ class Source:
     @property
     def declares_columns(self) -> bool:
         return self.connector is None or self.connector.declares_columns
+
+    @property
+    def origin(self) -> str:
+        """A digest, since a URL can hold a key."""
+        return digest(self.connector.place) if self.connector else ""
 
     def discover(self, tables: list[SyncedTable]) -> list[SourceTable]:
         if self.connector:

@@ -111,6 +111,12 @@ def using_dataset(session: Session, dataset: str) -> list[str]:
     return _users(session, dataset, Use.WRITES, Use.READS)
 
 
+def syncs_with_position(session: Session, connection: str) -> list[Sync]:
+    """In its log. One that has tried to clear up there, and has raised an alert, has none."""
+    keeping = select(Sync).where(Sync.kept_in_source == connection).order_by(Sync.name)
+    return [each for each in session.exec(keeping) if not (each.releasing and each.error)]
+
+
 def syncs_using(session: Session, connection: str) -> list[str]:
     """A deleted sync counts until it has tried to remove what it keeps there."""
     keeping = select(Sync.name).where(

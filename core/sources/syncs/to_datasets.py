@@ -41,9 +41,9 @@ class ToDatasets(Destination):
             dataset = self._dataset(table)
             return dataset is not None and dataset.updated_by == self.work.author
 
-        return self.work.progress.only(
-            {t.name for t in self.work.definition.tables if untouched(t)}
-        )
+        definition = self.work.definition
+        intact = {table.name for table in definition.tables if untouched(table)}
+        return self.work.progress.only(intact).under(definition)
 
     def new_rows(
         self, connection: Connection, table: SyncedTable, rows: str, layout: Table

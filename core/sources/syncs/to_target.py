@@ -5,7 +5,7 @@ from pathlib import Path
 
 from core.datasets.table import Table
 from core.sources.connectors.capture import DELETED, Changes
-from core.sources.connectors.target import Delivery, Target
+from core.sources.connectors.target import Delivery, Target, rows_lost
 from core.sources.syncs.assignment import Assignment
 from core.sources.syncs.definition import SyncedTable, WriteMode
 from core.sources.syncs.destination import Changed, Destination, Landed
@@ -20,7 +20,11 @@ class ToTarget(Destination):
         self._target = target
 
     def progress(self) -> Progress:
-        return self.work.progress.or_later(self._target.progress())
+        in_target, definition = self._target.progress(), self.work.definition
+        progress = self.work.progress.or_later(in_target).under(definition)
+        if progress.missing_from(in_target):
+            raise rows_lost(f"`{definition.target}` is another database, or was restored")
+        return progress
 
     def new_rows(
         self, connection: Connection, table: SyncedTable, rows: str, layout: Table
@@ -73,10 +77,12 @@ class ToTarget(Destination):
     def _delivery(self, changed: Changed) -> Delivery:
         definition = self.work.definition
         key = changed.layout.key if definition.upserts(changed.table) else []
+        earlier = self.work.progress.tables.get(changed.table.name)
         there = {"name": definition.destination_of(changed.table), "key": key}
         return Delivery(
             changed.layout.model_copy(update=there),
             changed.changes,
             overwrites=definition.write_mode == WriteMode.OVERWRITE,
-            supersedes=definition.mirrors and changed.table.name not in self.work.progress.tables,
+            supersedes=definition.mirrors and not earlier,
+            continues=bool(earlier and earlier.goes_on),
         )

@@ -17,7 +17,6 @@ from core.sources.syncs.destination import Destination
 from core.sources.syncs.following import Follower
 from core.sources.syncs.gauges import MEASURE_SECONDS, RETAINED, record_measures
 from core.sources.syncs.log import announce, note
-from core.sources.syncs.progress import way_of
 from core.sources.syncs.snapshots import copy_tables
 from core.sources.syncs.source import Source
 from core.sources.syncs.tables import SyncState
@@ -66,7 +65,7 @@ def _run(work: Assignment) -> None:
         try:
             _copy(work)
         except Stale:
-            pause = 0.05  # its dataset was compacted just then
+            pause = 0.05  # its dataset was compacted just then, or its connection edited
         except (SourceUnavailable, StorageUnavailable) as outage:
             if not work.sync.error or not failing_since:
                 failing_since, pause, has_alerted = time.monotonic(), 0.1, False
@@ -78,7 +77,9 @@ def _run(work: Assignment) -> None:
                 _alert(work, OUTAGE, "cannot reach its database", outage)
                 has_alerted = True
         except Exception as error:
-            _fail(work, _as_refusal(work, error))
+            refusal = _as_refusal(work, error)
+            if not work.notice_edits():  # or it may be only that the password is a new one
+                _fail(work, refusal)
         work.rest(pause := min(2 * pause, _LONGEST_PAUSE_SECONDS))
 
 
@@ -117,8 +118,6 @@ def _destination(work: Assignment) -> Destination:
     if definition.target:
         destination = ToTarget(work, work.connector(definition.target).target(work.sync.label))
     progress = destination.progress()
-    ways = {table.name: way_of(definition, table) for table in definition.tables}
-    progress = progress.only({n for n, each in progress.tables.items() if each.way == ways.get(n)})
     with work.write() as (_, sync):
         sync.progress, sync.kept_in_target = progress.model_dump_json(), definition.target
     work.progress = progress

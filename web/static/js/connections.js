@@ -13,7 +13,8 @@ readers.connection = (form) => {
   }
   for (const { dataset } of form.querySelectorAll("[data-forgets]:checked")) config[dataset.forgets] = null;
   for (const { dataset, value } of form.querySelectorAll("[data-secret]")) if (value) config[dataset.secret] = value;
-  return { ...(form.elements.name && { name: form.elements.name.value.trim() }), config };
+  const { name, same_database: moved } = form.elements;
+  return { ...(name && { name: name.value.trim() }), ...(moved?.checked && { same_database: true }), config };
 };
 
 on("click", "[data-external]", ({ dataset }) => {

@@ -80,8 +80,10 @@ class PostgreSqlTarget(Target):
     def _deliver(
         self, database: Driver, duckdb: Connection, folder: Path, delivery: Delivery, own: list[int]
     ) -> None:
-        target, name = fitted_table(database, delivery.table), delivery.table.name
-        oid, truncated = target.relation.oid, delivery.changes.truncated
+        name, truncated = delivery.table.name, delivery.changes.truncated
+        must_exist = delivery.continues and not truncated
+        target = fitted_table(database, delivery.table, must_exist=must_exist)
+        oid = target.relation.oid
         if rows_of(database, _IS_SOURCE, [oid, self._label]):
             raise TargetDoesNotFit(
                 f"`{name}` in the target is a table that this sync reads.",

@@ -9,7 +9,7 @@ from core.sources.connectors.naming import parts_of
 from core.sources.connectors.postgresql.discovery import Relation, locate
 from core.sources.connectors.postgresql.driver import Driver, rows_of
 from core.sources.connectors.postgresql.target_types import target_type
-from core.sources.connectors.target import TargetDoesNotFit
+from core.sources.connectors.target import TargetDoesNotFit, rows_lost
 from core.sql.columns import fold
 from core.sql.quoting import identifier, identifiers
 
@@ -42,7 +42,7 @@ class TargetTable:
     columns: list[TargetColumn]  # in the order of the delivery's
 
 
-def fitted_table(connection: Driver, table: SourceTable) -> TargetTable:
+def fitted_table(connection: Driver, table: SourceTable, *, must_exist: bool) -> TargetTable:
     """Nothing that exists is dropped or given another type."""
     for name in (*parts_of(table.name), *(column.name for column in table.columns)):
         if len(name.encode()) > _MAX_NAME_BYTES:
@@ -50,6 +50,8 @@ def fitted_table(connection: Driver, table: SourceTable) -> TargetTable:
     try:
         [relation] = locate(connection, [table.name])
     except TableNotFound:
+        if must_exist:
+            raise rows_lost(f"The target no longer has the table `{table.name}`") from None
         _create(connection, table)
         [relation] = locate(connection, [table.name])
     if relation.kind not in ("r", "p"):
