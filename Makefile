@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo serve test lint lock
+.PHONY: demo serve test faults lint lock
 
 demo: .venv/.product
 	$(BIN)/sluicegate demo $(ARGS)
@@ -11,6 +11,9 @@ serve: .venv/.product
 
 test: .venv/.tools
 	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
+
+faults: .venv/.tools
+	$(BIN)/pytest tests/faults --long -n 2 --dist worksteal -raP --show-capture=stdout $(ARGS)
 
 lint: .venv/.tools
 	$(BIN)/ruff check .

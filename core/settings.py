@@ -36,6 +36,9 @@ class EngineSettings(BaseSettings):
     run_seconds: float = Field(
         3600, gt=0, description="Time limit of an app, and of each statement of a run or an upload."
     )
+    outage_seconds: float = Field(
+        900, ge=0, description="How long a run or a watched file waits for an outage to end."
+    )
     parallel_runs: int = Field(3, ge=1, description="How many pipelines may run at once.")
     parallel_apps: int = Field(2, ge=1, description="How many apps may run at once.")
     upload_mb: int = Field(10_000, ge=1, description="The largest file that can be uploaded.")

@@ -25,13 +25,14 @@ def timer(events: Events, duty: Callable[[datetime], datetime | None]) -> Iterat
             woken.set()
 
     def work() -> None:
+        after_fault = 1.0
         while not stopping.is_set():
             try:
-                due = duty(now())
+                due, after_fault = duty(now()), 1.0
                 wait = min((due - now()).total_seconds(), _LONGEST_WAIT_SECONDS) if due else None
             except Exception:
                 log.exception("A timed duty failed, and will be tried again")
-                wait = _LONGEST_WAIT_SECONDS
+                wait, after_fault = after_fault, min(2 * after_fault, _LONGEST_WAIT_SECONDS)
             woken.wait(wait)
             woken.clear()
 

@@ -60,7 +60,9 @@ def reference() -> str:
         for kind in (EngineSettings, AssistantSettings, WebSettings)
         for name, field in kind.model_fields.items()
     )
-    meanings = [(kind.code(), str(kind.__doc__)) for kind in _kinds(Refusal)]
+    meanings = [
+        (kind.code(), str(kind.__doc__)) for kind in _kinds(Refusal) if "code" not in vars(kind)
+    ]
     codes = sorted(
         (f"`{code}`", " ".join(text.split())) for code, text in (*meanings, *CLIENT_CODES.items())
     )

@@ -31,6 +31,8 @@ ON_BOTH_CATALOGS = ("tests/engine/test_catalog.py",)
 
 def pytest_addoption(parser):
     parser.addoption("--catalog", choices=["sqlite", "postgresql"], help="for all tests")
+    parser.addoption("--long", action="store_true", help="the whole length of tests/faults")
+    parser.addoption("--seed", type=int, default=1, help="of the moments in tests/faults")
 
 
 def pytest_generate_tests(metafunc):

@@ -182,24 +182,25 @@ class HttpClient(Client):
         )
 
     def call(self, operation, /, **arguments):
-        return self._result(self.http.post(f"/api/{operation}", json=arguments))
+        return self.result(self.http.post(f"/api/{operation}", json=arguments))
 
     def send_file(self, dataset, name, content, **fields):
         files = {"file": (name, as_bytes(content))}
-        return self._result(
+        return self.result(
             self.http.post("/api/upload", data={"dataset": dataset, **fields}, files=files)
         )
 
     @contextmanager
-    def chat(self, conversation_id=None):
+    def chat(self, conversation_id=None, seconds=40):
         conversation_id = conversation_id or self.call("create_conversation")["id"]
         address = f"{self.url.replace('http', 'ws')}/ws/chat/{conversation_id}"
-        with connect(address, additional_headers={"Authorization": f"Bearer {self.key}"}) as socket:
-            yield ChatClient(socket, conversation_id)
+        headers = {"Authorization": f"Bearer {self.key}"}
+        with connect(address, additional_headers=headers, open_timeout=seconds) as socket:
+            yield ChatClient(socket, conversation_id, seconds)
 
     @staticmethod
-    def _result(response):
-        if response.is_client_error:
+    def result(response):
+        if response.is_client_error or response.status_code == 503:
             raise Refused(Problem(**response.json()["error"]))
         return response.raise_for_status().json()
 
@@ -248,8 +249,8 @@ class Frames(list):
 
 
 class ChatClient:
-    def __init__(self, socket, conversation_id):
-        self.socket, self.id = socket, conversation_id
+    def __init__(self, socket, conversation_id, seconds=40):
+        self.socket, self.id, self._seconds = socket, conversation_id, seconds
         self.history = self.until("ready")
 
     def send(self, kind, **fields):
@@ -258,7 +259,7 @@ class ChatClient:
     def until(self, kind):
         frames = Frames()
         while not frames or frames[-1]["type"] != kind:
-            frames.append(json.loads(self.socket.recv(timeout=40)))
+            frames.append(json.loads(self.socket.recv(timeout=self._seconds)))
         return frames
 
     def say(self, text, **fields):

@@ -46,6 +46,7 @@ class ScriptedProvider:
                 pass
 
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self._http.socket.listen(500)
         self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
 
     def __enter__(self):

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -90,8 +90,8 @@ class DaskCluster(Processes):
     def __init__(self, environment=None, workers=2):
         self._environment, self._wanted = environment or {}, workers
 
-    def start(self):
-        port = free_port()
+    def start(self, port=None):
+        port = port or free_port()
         self.address, self.workers = f"tcp://127.0.0.1:{port}", []
         self._dask("scheduler", f"--port={port}")
         for _ in range(self._wanted):
@@ -103,6 +103,16 @@ class DaskCluster(Processes):
         if hasattr(self, "client"):
             self.client.close()
         super().__exit__()
+
+    @contextmanager
+    def down(self):
+        """Workers end when their scheduler does, so they start again with it."""
+        self.client.close()
+        for process in self.processes:
+            process.kill()
+            process.wait()
+        yield
+        self.start(int(self.address.rpartition(":")[2]))
 
     def add_worker(self):
         self.workers.append(self._dask("worker", self.address, "--no-nanny", "--nthreads=1"))

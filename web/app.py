@@ -8,6 +8,7 @@ from functools import cache
 
 from fastapi import FastAPI
 from fastapi.telemetry import TelemetryConfig
+from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.staticfiles import StaticFiles
@@ -63,7 +64,7 @@ def create_app(workspace: Workspace, settings: WebSettings, work: Work) -> ASGIA
         doorkeeper,
     )
     app.state.exports = export.Exports()
-    for kind in (Refusal, HTTPException, ClientDisconnect, OSError, Exception):
+    for kind in (Refusal, HTTPException, ClientDisconnect, OSError, OperationalError, Exception):
         app.add_exception_handler(kind, handle_error)
     app.add_route("/api/{name}", api.call, methods=["POST"])  # operations check their own input
     for feature in (

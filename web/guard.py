@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from urllib.parse import urlsplit
 
+from sqlalchemy.exc import OperationalError
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -16,6 +17,7 @@ from core.catalog.database import Catalog
 from core.errors import Refusal
 from core.events import Events
 from core.operations.definition import Caller, Door
+from core.outages import refusal_of
 from web.paths import EXPORTS
 from web.refusals import refusal_response
 from web.settings import WebSettings
@@ -151,6 +153,6 @@ class Guard:
                     app = while_signed_in(
                         app, self._events, partial(self._doorkeeper.caller, connection)
                     )
-        except Refusal as refusal:
-            app = refusal_response(connection, refusal)
+        except (Refusal, OperationalError) as error:
+            app = refusal_response(connection, refusal_of(error))
         return await app(scope, receive, send_with_headers)

@@ -3,16 +3,14 @@
 from typing import Any
 from urllib.parse import quote
 
-from sqlalchemy.exc import OperationalError
-from sqlalchemy.exc import TimeoutError as PoolTimeout
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.responses import JSONResponse, Response
 
 from core.accounts.guesses import TooManyAttempts
-from core.catalog.database import CatalogUnavailable
-from core.errors import InternalError, InvalidArguments, Refusal
-from core.sql.errors import Cancelled, StorageUnavailable
+from core.errors import InvalidArguments, Refusal
+from core.outages import refusal_of
+from core.sql.errors import Cancelled
 from web.paths import API, EXPORTS, MCP
 from web.templating import page
 
@@ -78,8 +76,6 @@ async def handle_error(connection: HTTPConnection, error: Exception) -> Response
 
 def as_refusal(error: Exception) -> Refusal:
     match error:
-        case Refusal():
-            return error
         case HTTPException(status_code=404):
             return NotFound()
         case HTTPException(status_code=405):
@@ -88,8 +84,4 @@ def as_refusal(error: Exception) -> Refusal:
             return InvalidArguments(error.detail)
         case ClientDisconnect():
             return Cancelled()
-        case OperationalError() | PoolTimeout():
-            return CatalogUnavailable()
-        case OSError():
-            return StorageUnavailable(f"The data folder could not be used: {error.strerror}.")
-    return InternalError()
+    return refusal_of(error)

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
+from sqlalchemy.exc import OperationalError
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from core.accounts.credentials import Unauthenticated
@@ -32,7 +33,8 @@ def while_signed_in(
                         with suppress(TimeoutError):
                             await asyncio.wait_for(ended.wait(), _LOOK_AGAIN_SECONDS)
                         ended.clear()
-                        await check()
+                        with suppress(OperationalError):  # it is looked at again
+                            await check()
             with suppress(OSError, RuntimeError):  # it has closed already
                 await send({"type": "websocket.close", "code": SIGNED_OUT, "reason": "Signed out"})
 

@@ -5,8 +5,10 @@ from contextlib import asynccontextmanager
 
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import JSONResponse
+from sqlalchemy.exc import OperationalError
 
 from core.errors import Refusal
+from core.outages import refusal_of
 from core.sources.webhooks.admission import PATH_PREFIX
 from core.sources.webhooks.events import MAX_BODY_BYTES
 from core.sources.webhooks.receiver import Receiver
@@ -33,7 +35,8 @@ async def _deliver(request: Request) -> Response:
     receiver: Receiver = request.app.state.webhooks
     try:
         answer = await receiver.receive(name, secret, key, limited_body(request, MAX_BODY_BYTES))
-    except Refusal as refusal:
+    except (Refusal, OperationalError) as error:
+        refusal = refusal_of(error)
         # Never a page: some senders' libraries ask for HTML by default.
         return JSONResponse(error_body(refusal), refusal.status, _HEADERS.get(refusal.status))
     return Response(answer, media_type="application/json")

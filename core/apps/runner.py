@@ -24,9 +24,8 @@ from core.errors import InternalError, Problem, Refusal
 from core.events import Event, Topic
 from core.runs.executor import Executor
 from core.runs.lifecycle import MAX_ATTEMPTS, RunInterrupted
+from core.runs.patience import patiently
 from core.runs.queue import deserted_runs
-from core.runs.runner import PASSING_FAULTS, RETRY_SECONDS
-from core.sql.errors import StorageUnavailable
 from core.sql.sandbox import Cancellation
 from core.workspace import Workspace
 
@@ -124,33 +123,22 @@ class AppRunner:
         return None
 
     def _attempt(self, claim: _Claim) -> dict[str, Table] | Problem:
-        """Only passing faults are tried again. Bad input would fail the same way."""
-        pauses = iter(RETRY_SECONDS)
-        while True:
-            try:
-                with self._stopping.applied():
-                    tables = {
-                        name: self._workspace.table(each) for name, each in claim.inputs.items()
-                    }
-                    job = partial(compute_outputs, claim.definition, tables)
-                    return self._executor.compute(job, tables.values())
-            except PASSING_FAULTS as error:
-                if self._stopped or (pause := next(pauses, None)) is None:
-                    refusal = (
-                        error if isinstance(error, Refusal) else StorageUnavailable(str(error))
-                    )
-                    return refusal.problem
-                with suppress(OperationalError), self._recording(claim.run_id) as (_, run):
-                    run.state = RunState.RETRYING
-                self._stopping.requested.wait(pause)
-            except Refusal as refusal:
-                return refusal.problem
-            except Exception:
-                log.exception("Run %s hit a fault", claim.run_id)
-                return InternalError().problem
+        def compute(_is_first: bool) -> dict[str, Table] | Problem:
+            tables = {name: self._workspace.table(each) for name, each in claim.inputs.items()}
+            job = partial(compute_outputs, claim.definition, tables)
+            return self._executor.compute(job, tables.values())
+
+        def show(fault: Problem) -> None:
+            with suppress(OperationalError), self._recording(claim.run_id) as (_, run):
+                run.state, run.error = RunState.RETRYING, fault.model_dump()
+
+        seconds = self._workspace.settings.outage_seconds
+        with self._stopping.applied():
+            return patiently(claim.run_id, compute, seconds, self._stopping.requested, show)
 
     def _finish(self, run_id: int, outcome: dict[str, Table] | Problem) -> None:
         """The run holds its app, so this goes on until the catalog has taken the outcome."""
+        is_first_try = True
         while not self._stopped:
             try:
                 with self._recording(run_id) as (transaction, run):
@@ -159,20 +147,24 @@ class AppRunner:
                         return
                     run.state = RunState.AWAITING_PUBLICATION
                     run.outputs = OUTPUTS.dump_python(outcome, mode="json")
-                self._publish(run_id)
+                may_wait, is_first_try = is_first_try, False
+                self._publish(run_id, may_wait=may_wait)
                 return
-            except OperationalError:
-                log.exception("Run %s could not be recorded in the catalog; trying again", run_id)
+            except OperationalError as error:
+                log.warning("Run %s waits for the catalog: %s", run_id, error.orig)
                 self._stopping.requested.wait(1)
 
-    def _publish(self, run_id: int) -> None:
+    def _publish(self, run_id: int, *, may_wait: bool = False) -> None:
+        """One outage pauses no run, since a paused run needs a person."""
         try:
             with self._recording(run_id) as (transaction, run):
                 publish_outputs(transaction, run)
             return
         except Refusal as refusal:
             problem = refusal.problem
-        except Exception:
+        except Exception as error:
+            if may_wait and isinstance(error, OperationalError):
+                raise
             log.exception("Run %s could not be published", run_id)
             problem = InternalError("The outputs could not be committed.").problem
         with self._recording(run_id) as (transaction, run):

@@ -15,6 +15,7 @@ from pydantic import BaseModel
 
 from core.apps.app_type import AppType, InputRows, require_type
 from core.errors import Problem, Refusal
+from core.sql.errors import StorageUnavailable
 
 
 class AppFailed(Refusal):
@@ -56,13 +57,14 @@ def _run(kind: AppType, connection: duckdb.DuckDBPyConnection, job: WorkerJob) -
         kind.check_columns(name, rows.columns)
         inputs[name] = InputRows(rows.columns, rows.fetchall())
     results = kind.run(kind.Settings.model_validate(job.settings), inputs)
-    for name, path in job.outputs.items():
-        with path.open("w", encoding="utf-8") as file:
-            for row in results[name]:
-                print(
-                    json.dumps(dict(zip(kind.outputs[name], row, strict=True)), default=str),
-                    file=file,
-                )
+    try:
+        for name, path in job.outputs.items():
+            with path.open("w", encoding="utf-8") as file:
+                for row in results[name]:
+                    record = dict(zip(kind.outputs[name], row, strict=True))
+                    print(json.dumps(record, default=str), file=file)
+    except OSError as error:
+        raise StorageUnavailable(f"An output could not be written: {error.strerror}.") from error
 
 
 if __name__ == "__main__":

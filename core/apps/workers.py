@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from core.apps.worker import WorkerAnswer, WorkerJob
 from core.errors import Problem, Refusal
-from core.sql.errors import TimeLimitExceeded
+from core.sql.errors import StorageUnavailable, TimeLimitExceeded
 
 _Process = subprocess.Popen[bytes]
 
@@ -58,7 +58,10 @@ class Workers:
             raise WorkerLost
         with self._lock:
             self._idle[type_name].append(process)
-        return WorkerAnswer.model_validate_json(answer).problem
+        problem = WorkerAnswer.model_validate_json(answer).problem
+        if problem and problem.code == StorageUnavailable.code():
+            raise StorageUnavailable(problem.message)  # not the app's fault, and it may pass
+        return problem
 
     def close(self) -> None:
         with self._lock:

@@ -35,7 +35,12 @@ class EmbeddedCatalog(Catalog):
     def _alone(self, actor: str) -> Iterator[Transaction]:
         with self._lock, Transaction(self._writer, actor) as transaction:
             yield transaction
-            transaction.commit()
+            try:
+                transaction.commit()
+            except BaseException:  # or the one writer would stay in that transaction for good
+                self._writer.rollback()
+                self._writer.connection.rollback()
+                raise
 
     @contextmanager
     def leased(self, *, may_lead: bool = True) -> Iterator[Lease]:

@@ -118,9 +118,11 @@ def _begin(transaction: Transaction, run: Run, version: int | None, pinned: Pinn
     run.pipeline_version, run.source_versions = version, pinned.source_versions
 
 
-def mark_running(transaction: Transaction, claim: Claim) -> bool:
+def mark_running(transaction: Transaction, claim: Claim, waits_for: Problem | None) -> bool:
+    """An outage stays on the run until that ends, so that people can see what holds it up."""
     transaction.announce(Topic.WORKSPACE_CHANGED)
-    return bool(transaction.connection().execute(_START, {"run": claim.run.id}).rowcount)
+    start = _START.values(error=waits_for.model_dump()) if waits_for else _START
+    return bool(transaction.connection().execute(start, {"run": claim.run.id}).rowcount)
 
 
 def commit(transaction: Transaction, claim: Claim, products: Sequence[Product]) -> int:

@@ -9,23 +9,19 @@ from functools import partial
 
 from sqlalchemy.exc import OperationalError
 
-from core.apps.workers import WorkerLost
-from core.catalog.database import CatalogUnavailable
 from core.datasets.table import parse_values
-from core.errors import InternalError, Problem, Refusal
+from core.errors import Problem
 from core.events import Event, Topic
+from core.outages import refusal_of
 from core.runs import lifecycle, series
-from core.runs.cluster.errors import ClusterUnavailable
 from core.runs.executor import Executor
 from core.runs.job import FirstRun
 from core.runs.lifecycle import Claim, Product
+from core.runs.patience import patiently
 from core.runs.queue import ACTIVE, deserted_runs, hand_over, requeue
-from core.sql.errors import StorageUnavailable
 from core.sql.sandbox import Cancellation
 from core.workspace import Workspace
 
-RETRY_SECONDS = (0.2, 1.0, 5.0)
-PASSING_FAULTS = (StorageUnavailable, ClusterUnavailable, WorkerLost, OSError, OperationalError)
 _UNSEEN_SECONDS = 0.02
 
 log = logging.getLogger(__name__)
@@ -95,9 +91,11 @@ class Runner:
                         if done and done.pipeline_id != claim.pipeline_id:
                             hand_over(transaction, done.pipeline_id)
             except Exception as error:
-                log.exception("A run could not be recorded in the catalog; trying again")
-                if not isinstance(error, OperationalError):
-                    outcome = InternalError().problem
+                if isinstance(error, OperationalError):
+                    log.warning("Runs wait for the catalog: %s", error.orig)
+                else:
+                    log.exception("A run could not be recorded in the catalog")
+                    outcome = refusal_of(error).problem
                 self._stopping.wait(1)
                 continue
             for unused in outcome[published:] if isinstance(outcome, list) else ():
@@ -109,31 +107,24 @@ class Runner:
         cancellation = self._under_way[claim.run.id] = Cancellation()
         try:
             with cancellation.applied():
-                for pause in RETRY_SECONDS:
-                    try:
-                        return self._execute(claim)
-                    except PASSING_FAULTS as error:
-                        log.warning("Run %s will be tried again: %s", claim.run.id, error)
-                        cancellation.requested.wait(pause)
-                return self._execute(claim)
-        except Refusal as refusal:
-            return refusal.problem
-        except OSError as error:
-            return StorageUnavailable(str(error)).problem
-        except OperationalError:
-            return CatalogUnavailable("The catalog did not answer.").problem
-        except Exception:
-            log.exception("Run %s hit a fault", claim.run.id)
-            return InternalError().problem
+                return patiently(
+                    claim.run.id,
+                    partial(self._execute, claim),
+                    self._workspace.settings.outage_seconds,
+                    cancellation.requested,
+                    partial(self._mark_running, claim),
+                )
         finally:
             self._under_way.pop(claim.run.id, None)
 
-    def _execute(self, claim: Claim) -> list[Product]:
+    def _execute(self, claim: Claim, is_first_try: bool) -> list[Product]:
         workspace, run = self._workspace, claim.run
         job, cursors = claim.pinned.job(workspace, parse_values(run.run_values), run.rebuild)
         first = FirstRun.model_validate(run.first_run or {})
         # An interrupted attempt may live on elsewhere, and would discard the dry run's files.
-        first = job.usable(workspace.store, first, is_first_attempt=run.attempt == 1)
+        first = job.usable(
+            workspace.store, first, is_first_attempt=is_first_try and run.attempt == 1
+        )
         started, work = time.monotonic(), partial(job.execute, first)
         with self._shown_as_running(claim):
             write, result = (
@@ -150,18 +141,19 @@ class Runner:
     @contextmanager
     def _shown_as_running(self, claim: Claim) -> Iterator[None]:
         """A run that ends before anyone could look is spared this commit."""
-
-        def mark() -> None:
-            wanted = True
-            with suppress(OperationalError), self._workspace.catalog.write() as transaction:
-                wanted = not self._stopping.is_set() and lifecycle.mark_running(transaction, claim)
-            if not wanted and (cancellation := self._under_way.get(claim.run.id)):
-                cancellation.cancel()
-
-        timer = threading.Timer(_UNSEEN_SECONDS, mark)
+        timer = threading.Timer(_UNSEEN_SECONDS, self._mark_running, [claim, None])
         timer.start()
         try:
             yield
         finally:
             timer.cancel()
             timer.join()
+
+    def _mark_running(self, claim: Claim, waits_for: Problem | None) -> None:
+        wanted = True
+        with suppress(OperationalError), self._workspace.catalog.write() as transaction:
+            wanted = not self._stopping.is_set() and lifecycle.mark_running(
+                transaction, claim, waits_for
+            )
+        if not wanted and (cancellation := self._under_way.get(claim.run.id)):
+            cancellation.cancel()

@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 # What a file system in Python raises comes out of DuckDB as the text of a traceback.
 _FROM_STORAGE = re.compile("The storage at .* could not be used: .*")
+_NO_FILE = re.compile("No files found|No such file|NoSuchKey")
 
 
 class Interruptible(Protocol):
@@ -193,11 +194,14 @@ def refusal_for(error: duckdb.Error, place: str = "") -> Refusal:
         duckdb.IOException: errors.StorageUnavailable,
     }
     message = str(error)
+    kind = kinds.get(type(error), errors.QueryFailed)
     if type(error) is duckdb.Error and (outage := _FROM_STORAGE.search(message)):
-        return errors.StorageUnavailable(outage[0])
+        kind, place, message = errors.StorageUnavailable, "", outage[0]
+    if kind is errors.StorageUnavailable and _NO_FILE.search(message):
+        kind = errors.FileMissing
     if isinstance(error, duckdb.OutOfMemoryException):
         message = message.partition("\n")[0]  # the rest advises settings that are locked
-    return kinds.get(type(error), errors.QueryFailed)(place + message[:2000])
+    return kind(place + message[:2000])
 
 
 def machine_memory_bytes() -> int:

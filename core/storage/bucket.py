@@ -11,7 +11,7 @@ from boto3.exceptions import Boto3Error
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from core.sql.errors import StorageUnavailable
+from core.sql.errors import FileMissing, StorageUnavailable
 from core.storage.files import DATA, Files
 from core.storage.ranged import RangedFileSystem
 
@@ -28,12 +28,6 @@ _CONFIG = Config(
     request_checksum_calculation="when_required",
     response_checksum_validation="when_required",
 )
-
-
-class _Missing(StorageUnavailable):
-    @classmethod
-    def code(cls) -> str:
-        return StorageUnavailable.code()
 
 
 class Bucket(Files):
@@ -57,7 +51,7 @@ class Bucket(Files):
             self._client.download_file(self._bucket, self._data + name, str(to))
 
     def has(self, names: Iterable[str]) -> bool:
-        with suppress(_Missing):
+        with suppress(FileMissing):
             self._each(lambda name: self._client.head_object(**self._at(name)), names)
             return True
         return False
@@ -78,7 +72,7 @@ class Bucket(Files):
                         yield each["Key"].removeprefix(self._data)
 
     def note(self, name: str) -> bytes | None:
-        with suppress(_Missing), self._reaching():
+        with suppress(FileMissing), self._reaching():
             found = self._client.get_object(Bucket=self._bucket, Key=self._prefix + name)
             return bytes(found["Body"].read())
         return None
@@ -107,5 +101,5 @@ class Bucket(Files):
             yield
         except (BotoCoreError, Boto3Error, ClientError) as error:
             code = error.response["Error"].get("Code") if isinstance(error, ClientError) else None
-            kind = _Missing if code in ("404", "NoSuchKey") else StorageUnavailable
+            kind = FileMissing if code in ("404", "NoSuchKey") else StorageUnavailable
             raise kind(f"The storage at {self._url} could not be used: {error}") from error

@@ -31,7 +31,8 @@ class Folder(Files):
 
     def discard(self, names: Iterable[str]) -> None:
         for name in names:
-            (self.path / name).unlink(missing_ok=True)
+            with suppress(OSError):
+                (self.path / name).unlink()
 
     def written_before(self, moment: float) -> Iterator[str]:
         with suppress(FileNotFoundError), os.scandir(self.path) as entries:

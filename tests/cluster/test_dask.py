@@ -2,7 +2,6 @@
 
 import pytest
 
-from core.runs import runner
 from tests.harness import ORDERS, Engine, eventually, pipeline
 from tests.services import free_port
 
@@ -70,10 +69,9 @@ def test_files_that_only_the_server_has_are_read_there(tmp_path, dask):
 
 
 def test_a_scheduler_that_does_not_answer_fails_the_run_with_its_address(tmp_path, monkeypatch):
-    monkeypatch.setattr(runner, "RETRY_SECONDS", ())
     monkeypatch.setattr("core.runs.cluster.executor._CONNECT_SECONDS", 0.1)
     address = f"tcp://127.0.0.1:{free_port()}"
-    with Engine(tmp_path / "data", cluster=address) as engine:
+    with Engine(tmp_path / "data", cluster=address, outage_seconds=0) as engine:
         engine.upload("orders", ORDERS)
         engine.deploy(pipeline("p", "FROM orders"))
         error = engine.run("p")["error"]

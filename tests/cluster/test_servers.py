@@ -60,8 +60,8 @@ def test_a_server_that_stalls_and_comes_back_cannot_commit_again(pair, shared, m
     )
     execute, stalled, back = Runner._execute, [], threading.Event()
 
-    def stall_once(runner, claim):
-        products = execute(runner, claim)
+    def stall_once(runner, *attempt):
+        products = execute(runner, *attempt)
         if not stalled:
             stalled.append(runner._workspace.catalog)
             back.wait(60)

@@ -111,11 +111,11 @@ def test_a_run_is_set_back_at_most_once(engine, monkeypatch):
         engine.settle()
     execute, attempts = runner.Runner._execute, []
 
-    def look_then_execute(self, claim):
+    def look_then_execute(self, claim, *rest):
         with engine.workspace.catalog.read() as session:
             attempts.append(compactor._would_set_back_a_run(session, claim.pinned.destination))
         compact_by_itself(engine, "log")
-        return execute(self, claim)
+        return execute(self, claim, *rest)
 
     monkeypatch.setattr(compactor, "_CHEAP_TO_REPEAT", timedelta(hours=1))
     monkeypatch.setattr(runner.Runner, "_execute", look_then_execute)

@@ -6,8 +6,8 @@ import pytest
 
 from core.sources.folders import arrival, watcher
 from core.sources.folders.tables import feeding
+from tests.faults.processes import serving
 from tests.harness import Engine, HttpClient, Served, eventually, pipeline, refused
-from tests.test_crashes import serving
 
 
 class Inbox:

@@ -1,7 +1,7 @@
 import pytest
 
 from assistant.service import OPERATIONS
-from core.runs import runner, series
+from core.runs import patience, runner, series
 from tests.harness import ORDERS, Engine, eventually, pipeline, refused
 
 DAY = "dt = DATE '{{ run.dt }}'"
@@ -58,8 +58,8 @@ def test_a_run_whose_destination_moved_is_merged_again(engine, monkeypatch):
     engine.save(pipeline("out", "SELECT 2::BIGINT AS id", [], mode="upsert", keys=["id"]))
     execute, compactions = runner.Runner._execute, []
 
-    def execute_then_compact(self, claim):
-        products = execute(self, claim)
+    def execute_then_compact(self, *attempt):
+        products = execute(self, *attempt)
         compact = OPERATIONS["compact_dataset"]
         compactions.append(compact.plan_and_apply(engine.context, compact.parse({"name": "out"})))
         return products
@@ -81,7 +81,7 @@ def test_a_runaway_run_hits_its_limit_while_queries_are_answered(tmp_path):
 def test_a_passing_fault_is_retried_before_anyone_hears_of_it(
     engine, monkeypatch, caplog, comes_back
 ):
-    monkeypatch.setattr(runner, "RETRY_SECONDS", (0.3,) * 20 if comes_back else (0.01,))
+    monkeypatch.setattr(patience, "RETRY_SECONDS", (0.3,) * 20 if comes_back else (0.01,))
     engine.upload("orders", ORDERS)
     [source] = engine.workspace.store.files.path.iterdir()
     engine.deploy(pipeline("out", "FROM orders"))

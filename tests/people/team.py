@@ -11,7 +11,7 @@ def attempt(server, name, password=PASSWORD):
 
 def sign_in(server, name, password=PASSWORD):
     response = attempt(server, name, password)
-    return HttpClient(server.url, HttpClient._result(response)["token"])
+    return HttpClient(server.url, HttpClient.result(response)["token"])
 
 
 def join(server, name, role):

@@ -1,17 +1,10 @@
 """Syncs that follow changes. What each database's log can hold is tested with its connector."""
 
-import random
-import threading
-from contextlib import closing, suppress
-
-import psycopg2
 import pytest
 
 from core.sources.syncs import gauges
-from tests.databases import PostgresServer
 from tests.harness import eventually, pipeline, refused
 from tests.syncs.syncing import ITEMS, Syncing
-from tests.test_crashes import serving
 
 KEPT_FOR_SYNCS = """SELECT (SELECT count(*) FROM pg_replication_slots WHERE database = current_database()),
                            (SELECT count(*) FROM pg_publication)"""
@@ -148,60 +141,6 @@ def test_a_paused_sync_that_holds_much_log_raises_an_alert(engine, shop, copy, m
     assert (alert["subject"], "log" in alert["headline"]) == ("copy", True)
     copy.command("stop")
     assert engine.call("list_alerts")["alerts"] == []
-
-
-def write_steadily(database, stop):
-    """Each transaction also logs itself, so a change that came twice would show."""
-    chance = random.Random(8)
-    while not stop.is_set():
-        with suppress(psycopg2.OperationalError), closing(database.connect()) as connection:
-            while not stop.wait(0.004):
-                key, other = chance.sample(range(3000), 2)
-                connection.cursor().execute(f"""
-                    INSERT INTO items VALUES ({key}, md5('{other}'), 1, 0)
-                        ON CONFLICT (id) DO UPDATE SET seen = items.seen + 1;
-                    DELETE FROM items WHERE id = {other} AND id % 3 = 0;
-                    INSERT INTO clicks VALUES ({key})""")
-        stop.wait(0.05)
-
-
-def test_copies_equal_the_source_after_kills_and_a_restart_during_writes(tmp_path):
-    chance, stop = random.Random(1), threading.Event()
-    with PostgresServer() as postgres:
-        shop, mirror = postgres.new_database(), postgres.new_database()
-        shop.execute(f"""{ITEMS} CREATE TABLE clicks (at int);
-                         INSERT INTO items SELECT n, md5(n::text), 1, 0 FROM generate_series(4, 2000) n""")
-        writer = threading.Thread(target=write_steadily, args=(shop, stop))
-        writer.start()
-        try:
-            with serving(tmp_path) as server:
-                server.call("create_connection", **mirror.connection("mirror"))
-                appending = {"tables": ["clicks"], "write_mode": "append"}
-                syncs = [
-                    Syncing(server, shop),
-                    Syncing(server, shop, "log", **appending),
-                    Syncing(server, shop, "mirrored", target="mirror", **appending),
-                ]
-                for each in syncs:
-                    server.call("start_sync", name=each.name)
-            for restarts_database in (False, True, False):
-                with serving(tmp_path) as server:
-                    before = server.call("get_sync", name="log")["metrics"]["rows"]
-                    eventually(
-                        lambda n=before: server.call("get_sync", name="log")["metrics"]["rows"] > n
-                    )
-                    if restarts_database:
-                        postgres.restart()
-                    stop.wait(chance.uniform(0.1, 0.6))
-        finally:
-            stop.set()
-            writer.join()
-        with serving(tmp_path) as server:
-            copy = syncs[0]
-            copy.client = server
-            copy.catches_up()
-            copy.catches_up("clicks")
-            eventually(lambda: copy.original("clicks", mirror) == copy.original("clicks"))
 
 
 def test_a_table_that_had_only_changes_gets_the_snapshot_that_is_asked_for_later(sync):

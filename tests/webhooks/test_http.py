@@ -9,8 +9,8 @@ import httpx
 import pytest
 
 from core.sources.webhooks import admission
+from tests.faults.processes import serving
 from tests.harness import ADMIN_KEY, HttpClient, Served, eventually, pipeline, refused
-from tests.test_crashes import serving
 
 
 @pytest.fixture

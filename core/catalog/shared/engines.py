@@ -7,6 +7,8 @@ from typing import Any
 from sqlalchemy import Column, Engine, ExceptionContext, String, create_engine, event, make_url
 from sqlalchemy.dialects.postgresql.base import PGDDLCompiler
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+from sqlalchemy.pool import PoolProxiedConnection, QueuePool
 
 from core.errors import LimitExceeded
 
@@ -30,6 +32,16 @@ class _Text(String):
         return lambda text: text.replace("\0", "\ufffd") if isinstance(text, str) else text
 
 
+class _Pool(QueuePool):
+    """To find every connection busy is an outage like any other."""
+
+    def connect(self) -> PoolProxiedConnection:
+        try:
+            return super().connect()
+        except PoolTimeout as error:
+            raise OperationalError(None, None, error) from error
+
+
 def open_engine(url: str, lease_seconds: float, *, writes: bool = False, **options: Any) -> Engine:
     address, limit = make_url(url).set(drivername="postgresql+psycopg2"), int(lease_seconds * 1000)
     usual = {
@@ -51,7 +63,7 @@ def open_engine(url: str, lease_seconds: float, *, writes: bool = False, **optio
         client_encoding="utf8",
         pool_pre_ping=True,
         hide_parameters=True,
-        **options,
+        **{"poolclass": _Pool} | options,
     )
     engine.dialect.ddl_compiler = _Columns
     engine.dialect.colspecs = {**engine.dialect.colspecs, String: _Text}

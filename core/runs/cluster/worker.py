@@ -18,7 +18,7 @@ from core.runs.cluster.errors import ClusterUnavailable
 from core.runs.executor import Site
 from core.scratch import own_scratch
 from core.settings import EngineSettings
-from core.sql.errors import StorageUnavailable
+from core.sql.errors import FileMissing, StorageUnavailable
 from core.sql.sandbox import Cancellation, machine_memory_bytes
 from core.storage.files import DATA, open_files
 
@@ -63,7 +63,8 @@ def compute(place: Place, job: bytes) -> Any:
     except Refusal as refusal:
         return refusal
     except OSError as error:
-        return StorageUnavailable(f"A worker could not use a file: {error.strerror}.")
+        kind = FileMissing if isinstance(error, FileNotFoundError) else StorageUnavailable
+        return kind(f"A worker could not use a file: {error.strerror}.")
     finally:
         done.set()
 

@@ -1,11 +1,13 @@
 """Loading one file that has arrived, or setting it aside."""
 
+import errno
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 
+from sqlalchemy.exc import OperationalError
 from sqlmodel import col, select
 
 from core.catalog.database import Transaction
@@ -19,6 +21,7 @@ from core.datasets.lookup import find_dataset
 from core.datasets.upload import ReceivedFile, Upload, plan_load
 from core.errors import InternalError, Refusal, counted
 from core.operations.basis import check_basis
+from core.outages import is_outage, refusal_of
 from core.sources.folders.alerts import report
 from core.sources.folders.listing import Listed, StillChanging, copy_file
 from core.sources.folders.tables import FileProcessor, FileState, ProcessedFile
@@ -26,6 +29,8 @@ from core.sql.errors import Cancelled, StorageUnavailable
 from core.workspace import Workspace
 
 _RETRY_ANYWAY = "Retry the file with `allow_duplicate` to load it all the same."
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 log = logging.getLogger(__name__)
 
@@ -42,17 +47,22 @@ class Arrival:
     processor: FileProcessor
     file: Listed
 
-    def process(self) -> bool:
-        """False if the file changed again, or the server or the processor was stopped."""
+    def process(self, *, may_wait: bool) -> bool:
+        """False if the file changed again, the work was stopped, or it waits out an outage."""
         try:
             with self.workspace.store.draft() as path:
                 copy_file(self.workspace.settings, self.file, path)
                 self._load_if_new(ReceivedFile(path, self.file.name, ReceivedFile(path).digest()))
         except (StillChanging, Cancelled):
             return False
-        except Refusal as refusal:
-            self._set_aside(refusal)
+        except (Refusal, OperationalError) as error:
+            if may_wait and is_outage(refusal := refusal_of(error)):
+                log.warning("File processor %s waits: %s", self.processor.name, refusal)
+                return False
+            self._set_aside(refusal_of(error))
         except OSError as error:
+            if may_wait and error.errno in _NO_ROOM:
+                return False
             self._set_aside(StorageUnavailable(f"The file could not be copied: {error.strerror}."))
         except Exception:
             log.exception("File processor %s could not load a file", self.processor.name)

@@ -76,7 +76,8 @@ class _Watcher:
                 break
             if time.monotonic() - started > _TURN_SECONDS:
                 return 0
-            if not Arrival(self._workspace, processor, file).process():
+            may_wait = started - since < self._workspace.settings.outage_seconds
+            if not Arrival(self._workspace, processor, file).process(may_wait=may_wait):
                 break
         return min(processor.settle_seconds / 2, _LONGEST_PAUSE_SECONDS)
 

@@ -10,8 +10,10 @@ from datetime import datetime
 from functools import partial
 from typing import BinaryIO, NamedTuple
 
+from sqlalchemy.exc import OperationalError
 from sqlmodel import Session
 
+from core.catalog.database import CatalogUnavailable
 from core.catalog.tables import Dataset
 from core.datasets.lookup import require_dataset
 from core.datasets.readers.errors import ValueDoesNotFit
@@ -68,6 +70,8 @@ def store_batch(
     except (OSError, StorageUnavailable):
         log.exception("A webhook's events could not be stored")
         failure = WebhookUnavailable("The data folder could not be written. Nothing was added.")
+    except OperationalError:
+        failure = CatalogUnavailable()
     except Refusal as refusal:
         if half := len(deliveries) // 2:
             first, second = deliveries[:half], deliveries[half:]

@@ -9,6 +9,7 @@ from core.sources.connectors.following import UnreadableLog
 
 BEGIN, COMMIT, RELATION, INSERT, UPDATE, DELETE, TRUNCATE = b"BCRIUDT"
 _MARKERS = {ord("n"): NULL, ord("u"): UNCHANGED}
+_NEW = ord("N")
 _EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
 
 _size = struct.Struct("!I").unpack_from
@@ -70,8 +71,8 @@ def rows(message: bytes, columns: range) -> tuple[Row | None, Row]:
             else:
                 row.append(_MARKERS[message[at]])
                 at += 1
-        if at == len(message):
+        if at == len(message) and (old is not None or message[0] != UPDATE or message[5] == _NEW):
             return old, row
-        if old is not None or message[0] != UPDATE or message[at] != ord("N"):
+        if old is not None or message[0] != UPDATE or message[at] != _NEW:
             raise UnreadableLog
         old, at = row, at + 3
