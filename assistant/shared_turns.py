@@ -29,6 +29,7 @@ class ChatLease:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog, self._stack, self._lock = catalog, ExitStack(), threading.Lock()
         self._lease: Lease | None = None
+        self._looks: dict[int, asyncio.Task[bool]] = {}
 
     def catalog(self) -> Catalog:
         with self._lock:
@@ -39,6 +40,24 @@ class ChatLease:
 
     def has_id(self, lease_id: int) -> bool:
         return self._lease is not None and self._lease.catalog.lease_id == lease_id
+
+    async def ends_soon(self, other: int) -> bool:
+        """Nothing announces a lease's end. All the chats that wait on one share each look at it."""
+        if other not in self._looks:
+            self._looks[other] = asyncio.create_task(self._look(other))
+        return await asyncio.shield(self._looks[other])
+
+    async def _look(self, other: int) -> bool:
+        def has_ended() -> bool:
+            with suppress(OperationalError), self._catalog.read() as session:
+                return self._catalog.has_ended(session, other)
+            return False
+
+        try:
+            await asyncio.sleep(AGAIN_SECONDS)
+            return await asyncio.to_thread(has_ended)
+        finally:
+            del self._looks[other]
 
     def close(self) -> None:
         with self._lock:
@@ -65,9 +84,11 @@ class SharedTurns(Turns):
         self._move = Event(Topic.CONVERSATION_MOVED, self._id)
         self._lock = asyncio.Lock()  # so that what was read is not taken in after a later write
         self._moved, self._followed = asyncio.Event(), asyncio.Event()
+        self._taken_elsewhere = asyncio.Event()
         self._loop, self._stack = asyncio.get_running_loop(), ExitStack()
         self._stack.enter_context(events.listening(self._notice))
         self._stack.callback(asyncio.create_task(self._keep_following()).cancel)
+        self._stack.callback(asyncio.create_task(self._watch_holder()).cancel)
         self._stack.callback(self._followed.set)
 
     async def follow(self) -> None:
@@ -76,16 +97,20 @@ class SharedTurns(Turns):
 
     async def take(self, is_wanted: Callable[[], bool]) -> bool:
         while is_wanted():
-            with suppress(OperationalError):
+            try:
                 async with self._lock:
                     await self._follow()
                     is_free = self.is_abandoned or not self.is_taken
                     if is_free and is_wanted() and await asyncio.to_thread(self._claim):
                         self.is_taken = True
+                        self._taken_elsewhere.clear()
                         return True
-            self._followed.clear()
-            if is_wanted():
-                await _for_a_while(self._followed)
+            except OperationalError:
+                await asyncio.sleep(AGAIN_SECONDS)
+                continue
+            if not is_free and is_wanted():
+                self._followed.clear()
+                await self._followed.wait()
         return False
 
     async def end(self) -> bool:
@@ -115,12 +140,15 @@ class SharedTurns(Turns):
         if event.covers(self._move) and not (is_ours or self._loop.is_closed()):
             self._loop.call_soon_threadsafe(self._moved.set)
 
+    async def _watch_holder(self) -> None:
+        while await self._taken_elsewhere.wait():
+            if (holder := self._conversation.record.turn_lease) is None:
+                self._taken_elsewhere.clear()
+            elif await self._lease.ends_soon(holder):
+                self._moved.set()
+
     async def _keep_following(self) -> None:
-        while True:
-            if self.is_taken and not self._conversation.lease_id:
-                await _for_a_while(self._moved)  # nothing announces that a lease has ended
-            else:
-                await self._moved.wait()
+        while await self._moved.wait():
             self._moved.clear()
             try:
                 await self.follow()
@@ -131,7 +159,7 @@ class SharedTurns(Turns):
                 self._moved.set()
 
     async def _follow(self) -> None:
-        conversation, was_taken = self._conversation, self.is_taken
+        conversation = self._conversation
         unseen, is_abandoned = await asyncio.to_thread(self._read)
         record, seen = unseen.record, conversation.record
         if conversation.lease_id:
@@ -147,8 +175,8 @@ class SharedTurns(Turns):
         for _ in range(record.turns - seen.turns):
             self._react.to_turn_end()
         conversation.take_in(unseen.entries[ended:])
-        if self.is_taken and not was_taken:
-            self._moved.set()
+        if self.is_taken:
+            self._taken_elsewhere.set()
         self._followed.set()
         self._react.to_anything()
 
@@ -194,9 +222,3 @@ class SharedTurns(Turns):
         with self._catalog.write() as transaction:
             transaction.exec(self._ours.values(stop_asked=True))
             announce_move(transaction, self._id)
-
-
-async def _for_a_while(flag: asyncio.Event) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(AGAIN_SECONDS):
-            await flag.wait()
