@@ -222,7 +222,11 @@ def test_no_sync_copies_a_restricted_dataset_out_or_tells_of_one(engine, postgre
     inward = Syncing(engine, postgres, "inward", [{"name": "staff", "cursor": "name"}], read_mode="snapshot_only")  # fmt: skip
     inward.once()
     tables = [{"name": "staff", "target_table": "copied", "keys": ["name"]}]
-    outward = Syncing(editor, postgres, "outward", tables, connection=None, target="shop")
+    outward = Syncing(engine, postgres, "outward", tables, connection=None, target="shop")
+    editor.call("update_sync", **outward.definition, schedule={"cron": "0 6 * * *"})
+    for other in ({"write_mode": "overwrite"}, {"tables": [tables[0] | {"target_table": "staff"}]}):
+        with refused("FORBIDDEN", "Only an admin"):
+            editor.call("update_sync", **outward.definition | other)
     restrict(engine, "staff")
     for client in (editor, engine):
         with refused("DATASET_RESTRICTED"):

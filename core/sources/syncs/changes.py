@@ -5,9 +5,10 @@ import secrets
 from pydantic import BaseModel
 
 from core.catalog.database import Transaction
-from core.errors import InvalidArguments, NameTaken, Problem
+from core.catalog.tables import Role
+from core.errors import Forbidden, InvalidArguments, NameTaken, Problem
 from core.operations.basis import Reliance, Stale, on_connection, on_sync
-from core.operations.definition import Context, change
+from core.operations.definition import Caller, Context, change
 from core.operations.plan import Effect, Plan, Preview
 from core.restricted.connections import require_open_connection
 from core.sources.connections.lookup import open_connector, require_connection
@@ -61,6 +62,24 @@ class SaveSync(Effect, frozen=True):
         return SavedSync(name=sync.name, revision=sync.revision, keys=self.keys)
 
 
+def require_approved_target(
+    caller: Caller, wanted: SyncDefinition, current: SyncDefinition | None
+) -> None:
+    """A connection that was made for reading may well be able to write, and that has no undo."""
+
+    def written(definition: SyncDefinition | None) -> set[tuple[str, str, WriteMode]]:
+        if not (definition and definition.target):
+            return set()
+        tables = map(definition.destination_of, definition.tables)
+        return {(definition.target, table, definition.write_mode) for table in tables}
+
+    if caller.role != Role.ADMIN and written(wanted) - written(current):
+        raise Forbidden(
+            f"Only an admin can choose which tables a sync writes in `{wanted.target}`, and how.",
+            hint="Once one has, an editor can change the rest of the sync, and run it.",
+        )
+
+
 def planned(
     workspace: Workspace,
     definition: SyncDefinition,
@@ -102,6 +121,7 @@ def _plan(context: Context, definition: SyncDefinition, existing: Sync | None) -
         ]
     source, target = (open_connector(workspace, end) if end else None for end in ends)
     effect = planned(workspace, definition, source, target)
+    require_approved_target(context.caller, definition, existing and definition_of(existing))
     when = (
         "It takes effect at the next start." if existing else "Nothing is copied until it starts."
     )

@@ -12,7 +12,13 @@ from core.sources.connections.connection_kind import connection_after
 from core.sources.connections.lookup import open_connector
 from core.sources.connectors.connector import SourceTable
 from core.sources.connectors.installed import installed_connectors
-from core.sources.syncs.changes import SaveSync, create_sync, planned, update_sync
+from core.sources.syncs.changes import (
+    SaveSync,
+    create_sync,
+    planned,
+    require_approved_target,
+    update_sync,
+)
 from core.sources.syncs.definition import SyncDefinition
 from core.sources.syncs.layouts import check_table
 from core.sources.syncs.lookup import ALL_SYNCS, definition_of, find_sync
@@ -55,6 +61,7 @@ class Syncs(SyncFormat, Kind[SyncDefinition]):
         self, wanted: SyncDefinition, current: SyncDefinition | None, batch: Batch
     ) -> list[SaveSync]:
         workspace = batch.context.workspace
+        require_approved_target(batch.context.caller, wanted, current)
         with workspace.catalog.read() as session:
             awaited = [name for name in wanted.datasets_read if not find_dataset(session, name)]
         present = [table for table in wanted.tables if table.name.lower() not in awaited]
