@@ -1,5 +1,7 @@
 """Runs on a Dask cluster."""
 
+import threading
+
 import pytest
 
 from tests.harness import ORDERS, Engine, eventually, pipeline
@@ -76,3 +78,8 @@ def test_a_scheduler_that_does_not_answer_fails_the_run_with_its_address(tmp_pat
         engine.deploy(pipeline("p", "FROM orders"))
         error = engine.run("p")["error"]
         assert (error["code"], address in error["message"]) == ("CLUSTER_UNAVAILABLE", True)
+        loops = [each for each in threading.enumerate() if each.name == "IO loop"]
+        engine.run("p")
+        eventually(
+            lambda: {each for each in threading.enumerate() if each.name == "IO loop"} <= {*loops}
+        )

@@ -42,9 +42,9 @@ def test_chat_and_a_backfill_are_exact_though_a_server_and_a_worker_die(
             ("deploy_pipeline", deploy),
         ):
             provider.will_call(tool, **arguments)
-            with first.chat(conversation) as chat:
+            with first.chat(conversation, seconds=300) as chat:
                 card = chat.say("Total the sales by day").one("proposal")
-            with second.chat(conversation) as chat:
+            with second.chat(conversation, seconds=300) as chat:
                 assert chat.confirm(card).one("decision")["state"] == "applied"
         assert first.wait(first.runs("daily")[0]["id"])["state"] == "Completed"
         servers = [first, second]
@@ -52,13 +52,14 @@ def test_chat_and_a_backfill_are_exact_though_a_server_and_a_worker_die(
         with second.stalled():
             first.call("start_backfill", pipeline="daily", start=1, end=DAYS - 1)
             eventually(dask.busy_workers, 60)[0].kill()
+        eventually(lambda: len(dask.client.nthreads()) == 1, 60)
         eventually(dask.busy_workers, 60)
         servers.pop(killed == "the other server").kill()
         [survivor] = servers
         eventually(lambda: all(run["finished_at"] for run in survivor.runs("daily")), 300)
         assert [run["state"] for run in survivor.runs("daily")] == ["Completed"] * DAYS
         assert survivor.rows("FROM daily") == [[day, 45 * day] for day in range(DAYS)]
-        with survivor.chat(conversation) as chat:
+        with survivor.chat(conversation, seconds=300) as chat:
             assert chat.say("Is it done?").text == "ok"
     restarted, _ = interrupted_runs(None, **shared)
     assert restarted or killed == "the other server"

@@ -142,8 +142,8 @@ class Confirms:
 
 def _awaited(chat, kind):
     while (frame := json.loads(chat.socket.recv(timeout=120)))["type"] != kind:
-        if frame["type"] == "error":
-            raise Refused(Problem(code=frame["code"], message=frame["message"]))
+        if error := frame if frame["type"] == "error" else frame.get("error"):
+            raise Refused(Problem(**error))
     return frame
 
 

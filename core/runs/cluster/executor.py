@@ -10,6 +10,7 @@ from uuid import uuid4
 
 from distributed import Client, KilledWorker
 from distributed.client import ClosedClientError
+from tornado.ioloop import IOLoop
 
 from core.apps.workers import WorkerLost
 from core.datasets.table import OutsideFile, Table
@@ -37,6 +38,12 @@ class ClusterExecutor(Executor):
         self._address, self._place = settings.cluster, worker.Place.of(settings)
         self._lock = threading.Lock()
         self._client: Any = None
+        # One for all clients, since a client that loses its scheduler never ends its own.
+        self._loop, began = IOLoop(make_current=False), threading.Event()
+        self._thread = threading.Thread(target=self._loop.start, name="dask", daemon=True)
+        self._thread.start()
+        self._loop.add_callback(began.set)
+        began.wait()
 
     def compute(self, job: Callable[[Site], T], inputs: Iterable[Table]) -> T:
         if any(isinstance(file, OutsideFile) for table in inputs for file in table.files):
@@ -65,7 +72,11 @@ class ClusterExecutor(Executor):
         super().close()
         with self._lock:
             if self._client:
-                self._client.close(timeout=_CONNECT_SECONDS)
+                with suppress(OSError):
+                    self._client.close(timeout=_CONNECT_SECONDS)
+        self._loop.add_callback(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
 
     @contextmanager
     def _connected(self) -> Iterator[Any]:
@@ -73,7 +84,10 @@ class ClusterExecutor(Executor):
             with self._lock:
                 if not self._client or self._client.status == "closed":
                     self._client = Client(
-                        self._address, timeout=_CONNECT_SECONDS, set_as_default=False
+                        self._address,
+                        loop=self._loop,
+                        timeout=_CONNECT_SECONDS,
+                        set_as_default=False,
                     )
             yield self._client
         except KilledWorker as error:
