@@ -3,6 +3,9 @@ from contextlib import suppress
 import psycopg2.errors
 import pytest
 
+from core.operations.basis import Stale
+from core.sources.connectors.postgresql.config import PostgreSqlConfig
+from core.sources.connectors.postgresql.target import PostgreSqlTarget
 from tests.connections.test_postgresql import CASES, rows_for
 from tests.harness import eventually, pipeline
 from tests.syncs.syncing import ITEMS, Syncing
@@ -141,3 +144,17 @@ def test_a_dataset_goes_back_to_a_database(engine, there):
             "2026-01-01 00:00:00.000001",
         ]
     ]
+
+
+def test_a_server_that_stalled_cannot_deliver_once_another_has_taken_over(postgres):
+    stalled, other = (PostgreSqlTarget(PostgreSqlConfig(**postgres.config), "sync") for _ in "ab")
+    assert stalled.progress() == other.progress() == {}
+    stalled.write(None, None, [], {"step": 1})
+    with pytest.raises(Stale):
+        other.write(None, None, [], {"step": 1})
+    assert other.progress() == {"step": 1}
+    with pytest.raises(Stale):
+        stalled.write(None, None, [], {"step": 2})
+    for step in (2, 3):
+        other.write(None, None, [], {"step": step})
+    assert other.progress() == {"step": 3}

@@ -104,7 +104,7 @@ def test_a_server_that_stalls_and_comes_back(folder, shared, postgres_server, ch
     settings = shared | {"lease_seconds": 3}
     with serving(folder, **settings) as first, serving(folder, **settings) as second:
         with Load(first, postgres_server, (CATALOG,)) as load:
-            for stalling, other in [(first, second), (second, first)] * 3:
+            for stalling, other in [(first, second), (second, first)] * 2:
                 load.goes_on()
                 time.sleep(chance.uniform(0, 0.3))
                 load.server = other

@@ -39,7 +39,8 @@ class Delivery:
 class Target(ABC):
     @abstractmethod
     def progress(self) -> dict[str, Any]:
-        """What the last `write` stored, or nothing."""
+        """What the last `write` stored, or nothing. A `write` by anyone who asked before this
+        must then raise `Stale`: it comes from a server that stalled past its lease."""
 
     @abstractmethod
     def write(

@@ -121,6 +121,8 @@ class Follower:
                 folder.mkdir()
                 batch = stream.next_batch(folder, _WAIT_SECONDS)
                 if batch and batch.changes:
+                    # If the write's answer is lost, an earlier position must not count as later.
+                    self._unstored = None
                     self._store(batch, folder)
                     stream.acknowledge(batch.position)
             if batch:

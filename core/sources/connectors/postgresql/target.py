@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
+from core.operations.basis import Stale
 from core.sources.connectors.connector import SourceRefused
 from core.sources.connectors.postgresql.config import PostgreSqlConfig
 from core.sources.connectors.postgresql.driver import Driver, connected, rows_of, translated
@@ -16,6 +18,7 @@ from core.sql.sandbox import Connection
 
 # `own_tables` are those that hold no rows but this sync's, as far as any sync has seen.
 _SYNCS = "sluicegate_syncs"
+_CLAIM = "claim"  # set by whoever reads the progress, which shuts out those who read it before
 _CREATE = f"""
     SELECT pg_advisory_xact_lock(hashtext('{_SYNCS}'));
     CREATE TABLE IF NOT EXISTS {_SYNCS} (
@@ -48,11 +51,19 @@ _IS_SOURCE = """
 class PostgreSqlTarget(Target):
     def __init__(self, config: PostgreSqlConfig, label: str) -> None:
         self._config, self._label = config, label
+        self._last_seen: dict[str, Any] | None = None
 
     def progress(self) -> dict[str, Any]:
         with self._transaction() as database:
-            query = f"SELECT progress FROM {_SYNCS} WHERE label = %s"
-            found = rows_of(database, query, [self._label]) if _has_syncs(database) else []
+            if stored := self._stored(database):
+                stored[_CLAIM] = uuid4().hex
+                rows_of(database, _STORE, [self._label, json.dumps(stored)])
+        self._last_seen = stored
+        return {name: value for name, value in stored.items() if name != _CLAIM}
+
+    def _stored(self, database: Driver) -> dict[str, Any]:
+        query = f"SELECT progress FROM {_SYNCS} WHERE label = %s"
+        found = rows_of(database, query, [self._label]) if _has_syncs(database) else []
         return next((dict(progress) for (progress,) in found), {})
 
     def write(
@@ -63,6 +74,9 @@ class PostgreSqlTarget(Target):
         progress: Mapping[str, Any],
     ) -> None:
         with self._transaction() as database:
+            # A server that stalled past its lease may still deliver what it had in hand.
+            if self._last_seen is not None and self._last_seen != self._stored(database):
+                raise Stale("Another server has written to the target meanwhile.")
             if not _has_syncs(database):
                 with connected(self._config) as other:  # so that other syncs need not wait
                     rows_of(other, _CREATE)
@@ -70,12 +84,14 @@ class PostgreSqlTarget(Target):
             for delivery in deliveries:
                 with self._naming(delivery.table.name):
                     self._deliver(database, connection, folder, delivery, own)
+        self._last_seen = json.loads(json.dumps(progress))
 
     def release(self) -> None:
         with self._transaction() as database:
             if _has_syncs(database):
                 forget = f"UPDATE {_SYNCS} SET progress = '{{}}' WHERE label = %s"
                 rows_of(database, forget, [self._label])
+        self._last_seen = None
 
     def _deliver(
         self, database: Driver, duckdb: Connection, folder: Path, delivery: Delivery, own: list[int]
