@@ -1,11 +1,13 @@
 """The list of datasets, and the pages of one."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 
 from fastapi import APIRouter, Request, Response
 
 from assistant.entries import Json
+from core.datasets.profiles.operations import MAX_COLUMNS as COLUMNS_PROFILED
 from web.page_reads import attempt, draw, filled_in, origin_of, read
 from web.paths import EXPORTS
 
@@ -28,13 +30,14 @@ async def datasets(request: Request) -> Response:
         tiers[tier] = [each for each in found if each["tier"] == tier]
     words = view.get("contains", "").lower().split()
     tiers["Deleted"] = [each for each in deleted if all(word in each["name"] for word in words)]
-    chosen = tiers.get(view.get("tier", ""), [])
-    pages = max(1, -(-len(chosen) // DATASETS_SHOWN))
+    chosen = _page_of(request, tiers.get(view.get("tier", ""), []), DATASETS_SHOWN)
+    return await draw("dataset/datasets.html", view=view, tiers=tiers, **chosen)
+
+
+def _page_of(request: Request, everything: Sequence[object], size: int) -> Json:
+    pages = max(1, -(-len(everything) // size))
     page = _number(request, "page", pages)
-    shown = chosen[(page - 1) * DATASETS_SHOWN : page * DATASETS_SHOWN]
-    return await draw(
-        "dataset/datasets.html", view=view, tiers=tiers, shown=shown, page=page, pages=pages
-    )
+    return {"shown": everything[(page - 1) * size : page * size], "page": page, "pages": pages}
 
 
 def _number(request: Request, name: str, most: int) -> int:
@@ -101,12 +104,19 @@ async def describe(request: Request, name: str) -> Response:
 
 @router.get("/profile")
 async def profile(request: Request, name: str) -> Response:
-    return await _tab(request, name, "profile")
+    return await _tab(request, name, "profile", **await _profiled(request, name))
+
+
+async def _profiled(request: Request, name: str) -> Json:
+    """The page of a wide dataset's columns that the address asks for."""
+    names = [each["name"] for each in (await read(request, "get_dataset", name=name))["columns"]]
+    return _page_of(request, names, COLUMNS_PROFILED)
 
 
 @router.get("/profile/computed")
 async def computed_profile(request: Request, name: str) -> Response:
-    outcome = await attempt(request, "profile_dataset", name=name)
+    columns = (await _profiled(request, name))["shown"]
+    outcome = await attempt(request, "profile_dataset", name=name, columns=columns)
     return await draw("dataset/computed.html", operation="profile_dataset", **outcome)
 
 

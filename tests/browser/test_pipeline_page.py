@@ -21,6 +21,12 @@ def test_deploy_run_and_dismiss_an_alert(server, screen):
     editor = Editor(screen)
     screen.press("Deployed")
     editor.expect_unavailable("Run", "Deploy this pipeline before running it")
+    screen.button("More actions").press("Shift+Tab")
+    screen.page.keyboard.press("Enter")
+    expect(screen.page.get_by_role("tooltip")).to_have_text(
+        "Deploy this pipeline before running it"
+    )
+    expect(editor.values).to_be_hidden()
 
     editor.choose("Review the deploy in chat")
     screen.work.get_by_label("run.dt").fill("2026-10-01")
@@ -41,6 +47,19 @@ def test_deploy_run_and_dismiss_an_alert(server, screen):
     expect(screen.work).to_contain_text("1 open alert")
     screen.button("Dismiss").click()
     expect(screen.work).to_contain_text("no open alerts")
+
+
+def test_a_deploy_onto_uploaded_rows_waits_for_its_card(server, screen):
+    server.upload("orders", ORDERS)
+    server.upload("budget", ORDERS)
+    server.save(pipeline("first", "FROM orders LIMIT 1", dataset="budget"))
+    screen.visit("/pipelines/first")
+    screen.press("Deploy")
+    expect(screen.card("Deploy first")).to_contain_text("budget already holds 4 rows")
+    assert server.call("get_pipeline", name="first")["deployed_version"] is None
+    screen.confirm("Deploy first")
+    expect(screen.work).to_contain_text("Deployed v1")
+    expect(screen.work).not_to_contain_text("confirm its card")
 
 
 def test_backfill_rebuild_and_roll_back(server, screen):

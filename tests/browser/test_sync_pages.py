@@ -16,7 +16,7 @@ def stop(screen, choice):
     screen.press("Stop", screen.work)
     screen.page.get_by_role("radio", name=choice).check()
     screen.press("Stop the sync")
-    shows_state(screen, "STOPPED")
+    shows_state(screen, "Stopped")
 
 
 def test_a_sync_is_created_run_edited_recovered_and_deleted(screen, server, postgres):
@@ -35,12 +35,13 @@ def test_a_sync_is_created_run_edited_recovered_and_deleted(screen, server, post
     server.upload("orders", ORDERS)  # the live refresh must leave the form as it is
     screen.press("Create sync")
     expect(work.get_by_role("alert")).to_contain_text(re.compile(f"{ODD}.* has no primary key"))
+    expect(work.get_by_role("alert")).to_contain_text("use “Write: Append” if")
     screen.forgive("status of 4")
     screen.check_accessibility()
     page.get_by_role("checkbox", name=ODD).uncheck()
     screen.press("Create sync")
 
-    shows_state(screen, "NEW")
+    shows_state(screen, "New")
     expect(screen.button("Pause")).to_have_attribute("title", re.compile("Only a running sync"))
     screen.press("Start")
     expect(work.get_by_role("row", name="stock")).to_contain_text("Following changes")
@@ -49,11 +50,11 @@ def test_a_sync_is_created_run_edited_recovered_and_deleted(screen, server, post
     expect(work.locator("#sync-metrics")).to_contain_text(re.compile(r"(B|Bytes?) Retained log"))
     expect(screen.button("Delete")).to_be_disabled()
     screen.press("Pause")
-    shows_state(screen, "PAUSED")
+    shows_state(screen, "Paused")
     screen.follow("Edit")
     screen.press("Save")  # with nothing changed, it can still be resumed
     screen.press("Resume")
-    shows_state(screen, "RUNNING")
+    shows_state(screen, "Running")
 
     postgres.execute("ALTER TABLE items DROP COLUMN name; UPDATE items SET seen = 40")
     expect(work.locator("#sync-attention")).to_contain_text("name was dropped or renamed")
@@ -64,7 +65,7 @@ def test_a_sync_is_created_run_edited_recovered_and_deleted(screen, server, post
     stop(screen, "Keep its position")
     expect(work.locator("#sync-metrics")).to_contain_text("4 Rows delivered")
     screen.press("Start")
-    shows_state(screen, "FAILED")
+    shows_state(screen, "Failed")
     stop(screen, "Clear its position")
     expect(work.locator("#sync-log")).to_contain_text("cleared its position")
 
@@ -103,7 +104,7 @@ def test_datasets_go_to_a_target_and_an_unlisted_table_survives_an_edit(screen, 
     screen.check_accessibility()
     screen.press("Create sync")
     screen.press("Start")
-    shows_state(screen, "COMPLETED")
+    shows_state(screen, "Completed")
     assert sync.original("sent") == sync.original()
 
     postgres.execute("DROP TABLE items")

@@ -1,5 +1,6 @@
 import html
 import re
+from pathlib import Path
 
 import httpx
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.harness import ORDERS, HttpClient, pipeline
+from tests.people.team import page
 from web import markup
 from web.chat_html import ChatRenderer
 
@@ -198,3 +200,18 @@ def test_signed_out_and_missing_pages_say_what_to_do(server):
     missing = server.http.get("/datasets/order", headers=AS_BROWSER)
     assert missing.status_code == 404
     assert "Did you mean orders?" in words_of(missing.text)
+
+
+def test_each_fixed_link_of_a_template_leads_to_a_page(server):
+    templates = (Path(__file__).parents[2] / "web" / "templates").rglob("*.html")
+    link = re.compile(r'(?:href|data-visit)="(/[^"{]*)"')
+    addresses = {found for each in templates for found in link.findall(each.read_text("utf-8"))}
+    assert "/datasets" in addresses
+    assert [each for each in addresses if page(server, each).status_code != 200] == []
+
+
+def test_the_profile_reaches_the_last_column_of_a_wide_dataset(server):
+    server.upload("wide", ",".join(f"c{n}" for n in range(202)) + "\n" + ",".join("1" * 202))
+    assert "page=2" in page(server, "/datasets/wide/profile").text
+    shown = page(server, "/datasets/wide/profile/computed?page=2").text
+    assert re.findall(r'class="name">(c\d+)<', shown) == ["c200", "c201"]

@@ -14,7 +14,7 @@ def test_a_viewer_sees_a_sync_but_neither_its_controls_nor_its_source(server, po
         ("/syncs/copy", "Edit"),
     ):
         shown = page(viewer, path).text
-        assert re.search(f"<button[^>]* disabled [^>]*role[^>]*>{control}<", shown), control
+        assert re.search(f"<button[^>]* aria-disabled[^>]*role[^>]*>{control}<", shown), control
         assert "/connections/shop" not in shown
     for path in ("/syncs?connection=shop&new", "/panel/sync-form?sync=copy"):
         assert page(viewer, path).status_code == 403

@@ -2,7 +2,7 @@
 
 import { argumentsOf, dataOf } from "./arguments.js";
 import { say } from "./conversation.js";
-import { byId, on, problemBox, prose, toast } from "./dom.js";
+import { byId, on, prose, refusalIn, toast } from "./dom.js";
 import { call } from "./server.js";
 
 const dismiss = (form) => form.closest(":popover-open")?.hidePopover();
@@ -37,7 +37,7 @@ on("submit", "form[data-operation]:not([data-in-chat])", async (form, { submitte
   const slot = form.querySelector("[data-problem]");
   submitter.disabled = true;
   slot?.replaceChildren();
-  await perform(form).catch((problem) => (slot ? slot.append(problemBox(problem)) : toast(problem)));
+  await perform(form).catch((problem) => (slot ? slot.append(refusalIn(form, problem)) : toast(problem)));
   submitter.disabled = false;
   if (document.activeElement === document.body) submitter.focus(); // a disabled button lets go of it
 });

@@ -3,6 +3,7 @@
 import { isEdited, parseExactly, withRunValues } from "./arguments.js";
 import { decide } from "./conversation.js";
 import { byId, element, on, problemBox } from "./dom.js";
+import { setUnavailable } from "./unavailable.js";
 
 const cardOf = (part) => part.closest(".card");
 const revisionOf = (card) => card.querySelector(".revision");
@@ -13,9 +14,7 @@ function showState(card, awaited = "") {
   const edited = [...form.querySelectorAll("input:not([data-secret]), textarea")].some(isEdited);
   card.dataset.awaits = awaited;
   for (const control of card.querySelectorAll("button, input, textarea")) control.disabled = Boolean(awaited);
-  const confirm = card.querySelector("[value=confirm]");
-  confirm.disabled ||= edited;
-  confirm.title = edited ? "Update the card or discard your edits first" : "";
+  setUnavailable(card.querySelector("[value=confirm]"), edited ? "Update the card or discard your edits first" : "");
   form.classList.toggle("edited", edited);
 }
 

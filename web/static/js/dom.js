@@ -28,6 +28,13 @@ export function problemBox({ message, hint }, tone = "bad", quoted = code) {
   return box;
 }
 
+/** A hint names a field as the API does. The `data-spellings` around `place` has the page's words for it. */
+export function refusalIn(place, problem) {
+  const labels = new Map(Object.entries(JSON.parse(place.closest("[data-spellings]")?.getAttribute("data-spellings") ?? "{}")));
+  const inWords = (whole, name) => (labels.has(name) ? `“${labels.get(name)}”` : whole);
+  return problemBox({ ...problem, hint: problem.hint?.replace(/`([^`]+)`/g, inWords) });
+}
+
 export function toast(problem) {
   const box = problemBox(problem);
   box.role = "alert";

@@ -12,5 +12,6 @@ import "./palette.js";
 import "./panel.js";
 import "./sync_form.js";
 import "./theme.js";
+import "./unavailable.js";
 import "./upload/files.js";
 import "./work_area.js";

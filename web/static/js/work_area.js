@@ -67,6 +67,14 @@ document.addEventListener("htmx:after:history:push", () => {
   byId("account-menu").hidePopover();
   if (!document.activeElement.closest("[data-keeps-focus]")) byId("work").focus();
 });
+// htmx is about to focus the first [autofocus]. After a refresh, that would take the cursor from another field.
+document.addEventListener("htmx:after:settle", ({ detail }) => {
+  if (detail.task.swapSpec.style !== "innerMorph") return;
+  for (const field of byId("work").querySelectorAll("[autofocus]")) {
+    field.autofocus = false;
+    queueMicrotask(() => (field.autofocus = true));
+  }
+});
 document.addEventListener("htmx:after:swap", () => {
   markCurrentPage();
   document.dispatchEvent(new Event("viewing-changed"));

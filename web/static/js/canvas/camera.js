@@ -1,6 +1,6 @@
 // Pan and zoom, by pointer, wheel and pinch.
 
-const [FARTHEST, NEAREST, READABLE, LEGIBLE, FAR] = [0.005, 2, 0.8, 0.6, 0.4];
+const [FARTHEST, NEAREST, READABLE, LEGIBLE, FAR] = [0.005, 2, 0.8, 0.6, 0.27];
 const MARGIN = { x: 28, y: 60 };
 const DRAG_PX = 4;
 
@@ -30,6 +30,7 @@ export class Camera {
   set(view) {
     const { x, y, scale } = Object.assign(this, view);
     this.world.style.transform = `translate(${Math.round(x)}px, ${Math.round(y)}px) scale(${scale})`;
+    this.world.classList.toggle("distant", scale < LEGIBLE);
     this.world.classList.toggle("far", scale < FAR);
     this.viewport.style.backgroundPosition = `${x}px ${y}px`;
     this.moved();

@@ -1,5 +1,6 @@
 // <workspace-canvas>: the graph on Home.
 
+import { refresh } from "../work_area.js";
 import { ask, asked } from "./address.js";
 import { Camera } from "./camera.js";
 import { creationCommands, focusCommands, nodeCommands } from "./commands.js";
@@ -20,7 +21,7 @@ class WorkspaceCanvas extends HTMLElement {
   connectedCallback() {
     if (!this.camera) this.#setUp();
     this.resizes.observe(this);
-    this.clock = setInterval(() => document.hidden || this.show(), CLOCK_MS);
+    this.clock = setInterval(() => document.hidden || this.#tick(), CLOCK_MS);
   }
 
   disconnectedCallback() {
@@ -96,6 +97,12 @@ class WorkspaceCanvas extends HTMLElement {
     this.search.nextElementSibling.textContent = !hits ? "" : place ? `${place} of ${hits.length}` : `${hits.length} found`;
     this.buttons.show(selected, selected && nodeCommands(this, selected) || [], (opener) => this.openMenu(this.selected, null, opener));
     this.#moveButtons();
+  }
+
+  /** A card expires with no event, and its ghost must go with it. */
+  #tick() {
+    this.show();
+    if ([...this.graph.nodes, ...this.graph.edges].some(({ presence }) => presence === "ghost")) refresh();
   }
 
   #setUp() {

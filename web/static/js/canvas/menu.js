@@ -1,11 +1,11 @@
 // The context menu, and the buttons under the selected node.
 
 import { element } from "../dom.js";
+import { setUnavailable } from "../unavailable.js";
 
-/** One that is unavailable can still be focused, so that its reason can be heard. */
 function commandButton({ label, unavailable, run }, ...content) {
   const button = element("button", "quiet", ...content, label);
-  if (unavailable) Object.assign(button, { ariaDisabled: true, title: unavailable });
+  if (unavailable) setUnavailable(button, unavailable);
   else button.onclick = run;
   return button;
 }

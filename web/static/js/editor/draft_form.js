@@ -79,6 +79,7 @@ export class DraftForm {
     if (button.dataset.add) {
       card = this.#list(key).appendChild(this.#card(key, NEW_PARTS[key](this.draft)));
       focused = card.querySelector("[data-key]");
+      focused.select?.(); // typing replaces a suggested name
     } else if (button.dataset.move) {
       if (button.dataset.move < 0) card.after(card.previousElementSibling);
       else card.before(card.nextElementSibling);

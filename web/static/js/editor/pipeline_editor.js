@@ -3,8 +3,9 @@
 
 import { parseExactly } from "../arguments.js";
 import { say } from "../conversation.js";
-import { byId, on, problemBox, toast } from "../dom.js";
+import { byId, on, problemBox, refusalIn, toast } from "../dom.js";
 import { call } from "../server.js";
+import { isUnavailable, setUnavailable } from "../unavailable.js";
 import { refresh } from "../work_area.js";
 import { DraftForm } from "./draft_form.js";
 import { afterPause } from "./faults.js";
@@ -35,7 +36,7 @@ class PipelineEditor extends HTMLElement {
 
   connectedCallback() {
     if (this.#form) return;
-    const mayEdit = !this.#button("save").disabled;
+    const mayEdit = !isUnavailable(this.#button("save"));
     this.address = location.href;
     this.#form = new DraftForm(byId("draft"), { mayEdit, edited: () => this.#edited() });
     this.#results = new Results(this.querySelector(".results"));
@@ -75,6 +76,7 @@ class PipelineEditor extends HTMLElement {
     if (this.#saving.isBusy) return;
     if (stored !== this.#heard) this.#saving.heard(parseStored((this.#heard = stored)));
     this.address = location.href;
+    if (this.#isDeployed) byId("awaits-card")?.remove();
     if (this.#saving.theirs?.version && !this.isUnsaved) this.#open(this.#saving.newest());
     this.#show();
     this.#checkSoon(); // a source's columns may have changed
@@ -134,7 +136,7 @@ class PipelineEditor extends HTMLElement {
     this.#button("discard").hidden = !isUnsaved || !version;
     if (this.#form.mayEdit) {
       const reason = !version ? "Save this pipeline before deploying it" : isUnsaved ? "Save your changes before deploying" : "";
-      for (const button of this.querySelectorAll("[data-do=deploy], [data-do=review]")) Object.assign(button, { disabled: Boolean(reason), title: reason });
+      for (const button of this.querySelectorAll("[data-do=deploy], [data-do=review]")) setUnavailable(button, reason);
       this.#button("save").classList.toggle("primary", Boolean(reason));
       this.#button("deploy").classList.toggle("primary", !reason && !this.#isDeployed);
     }
@@ -164,7 +166,7 @@ class PipelineEditor extends HTMLElement {
     if (!isNew && !this.isUnsaved && !saving.theirs) return this.#tell(problemBox({ message: `There is nothing to save: this is Working version ${saving.version}.` }, ""));
     const name = this.#name;
     this.#tell();
-    const isSaved = await saving.save(this.#form.draft, options).catch((problem) => this.#tell(problemBox(problem)));
+    const isSaved = await saving.save(this.#form.draft, options).catch((problem) => this.#tell(refusalIn(this, problem)));
     if (!this.isConnected) return;
     if (isSaved) {
       this.#tell(problemBox({ message: `Saved as Working version ${saving.version}. No data changes until it is deployed.` }, "good"));
@@ -200,7 +202,23 @@ class PipelineEditor extends HTMLElement {
     return this.#runValues.provide(names, { label, purpose: FIRST_RUN }, (initial_run_context) => act({ ...given, initial_run_context }));
   }
 
-  #deploy() {
+  /** The warning that a dataset's rows are about to be taken over must come before the deploy, so that one gets a card. */
+  async #deploy() {
+    const taken = await this.#rowsTakenOver();
+    if (!taken) return this.#deployAtOnce();
+    const message = `\`${taken}\` holds rows that this pipeline did not write. To deploy, confirm its card in the chat.`;
+    this.#tell(Object.assign(problemBox({ message }, "warn"), { id: "awaits-card" }));
+    return this.#review();
+  }
+
+  async #rowsTakenOver() {
+    const target = this.#form.draft.destination?.dataset.toLowerCase();
+    if (!target || target === this.dataset.produces) return null;
+    const { datasets } = await call("list_datasets");
+    return datasets.find(({ name, kind, rows }) => name === target && kind === "materialized" && rows)?.name;
+  }
+
+  #deployAtOnce() {
     return this.#withDeployArguments("Deploy", async (args) => {
       const isSame = this.#isDeployed;
       this.#tell(problemBox({ message: "Checking it with a dry run…" }, "busy"));
@@ -209,7 +227,7 @@ class PipelineEditor extends HTMLElement {
       const message = isSame && !run_id ? "Working is the same as Deployed, so nothing changed and no run started. Use Run, in the Deployed view." : `Deployed version ${deployed_version}${outcome}.`;
       this.#tell(problemBox({ message }, run_id ? "good" : ""), ...warnings.map((each) => problemBox(each, "warn")));
       refresh();
-    }).catch((problem) => (this.isConnected ? this.#tell(problemBox(problem)) : toast(problem)));
+    }).catch((problem) => (this.isConnected ? this.#tell(refusalIn(this, problem)) : toast(problem)));
   }
 
   #review() {

@@ -1,7 +1,7 @@
 // The "Provide run values" dialog. It remembers its entries for as long as its editor is open.
 
 import { withRunValues } from "../arguments.js";
-import { problemBox } from "../dom.js";
+import { refusalIn } from "../dom.js";
 
 export class RunValues {
   #remembered = new Map();
@@ -61,7 +61,7 @@ export class RunValues {
       await this.#act(this.#context());
       this.form.hidePopover();
     } catch (problem) {
-      this.problem.append(problemBox(problem));
+      this.problem.append(refusalIn(this.form, problem));
       this.form.showPopover(); // it may have been closed meanwhile
     }
     this.form.ariaBusy = null;
