@@ -11,8 +11,8 @@ def test_an_admin_adds_a_reader_who_signs_in_and_is_later_disabled(server, scree
     form = page.get_by_role("dialog", name="Add a user")
     form.get_by_label("Name", exact=True).fill("sam")
     form.get_by_label("First password").fill(PASSWORD)
-    server.call("create_user", name="other", role="viewer", password=PASSWORD)
-    expect(screen.button("Change role: other")).to_be_attached()
+    server.call("create_user", name="zoe", role="viewer", password=PASSWORD)
+    expect(screen.button("Change role: zoe")).to_be_attached()
     expect(form.get_by_label("First password")).to_be_focused()  # a refresh leaves the cursor
     screen.check_accessibility()
     screen.press("Add", form)
