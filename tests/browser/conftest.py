@@ -13,7 +13,8 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 @pytest.fixture(scope="package")
 def browser():
     """Playwright holds this thread's event loop, so it must end with this package."""
-    if not (chromium := shutil.which("chromium")):
+    # The shell is the same engine, without the windows that make each new page slow to open.
+    if not (chromium := shutil.which("chromium-headless-shell") or shutil.which("chromium")):
         give_up = pytest.fail if os.getenv("CI") else pytest.skip
         give_up("the browser tests need `chromium` on PATH")
     expect.set_options(timeout=PATIENCE_MS)
