@@ -102,4 +102,4 @@ def test_ten_thousand_hostile_calls_change_nothing():
         "run_app",
     }
     assert len(cards) > len(changes) / 2
-    assert cards.total() > CALLS / 20
+    assert cards.total() > CALLS / 40

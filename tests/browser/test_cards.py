@@ -109,6 +109,7 @@ def test_hostile_text_runs_no_script_and_makes_no_request(provider, server, scre
     screen.say(image)
     screen.confirm("Create pipeline p")
     expect(screen.log).to_contain_text("The end")
+    screen.page.get_by_role("link", name="Datasets").click()
     screen.work.get_by_role("link", name="odd").click()
 
     expect(screen.work.get_by_role("cell", name="<script>window.ran=1</script>")).to_be_visible()

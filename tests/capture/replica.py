@@ -59,11 +59,15 @@ class Replica:
         self.capture.release()
 
     def pull(self, seconds=0.02, store=True):
+        """A fault passes through the stream's block, as it does in a sync."""
         try:
-            batch = self.stream.next_batch(self._new_folder(), seconds)
+            return self._pull(seconds, store)
         except BaseException as error:
             self._open.__exit__(type(error), error, error.__traceback__)
             raise
+
+    def _pull(self, seconds, store):
+        batch = self.stream.next_batch(self._new_folder(), seconds)
         if batch and store:
             for name, changes in batch.changes.items():
                 self._apply(name, changes)
