@@ -1,11 +1,15 @@
 """Data folders as earlier releases wrote them. They are never written again."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import polars
 
-from tests.harness import Served
+from core.sources.connections.lookup import require_connection
+from tests.harness import Served, eventually, refused
+from tests.people.team import sign_in
 
 
 def test_format_1_opens_whole(tmp_path):
@@ -76,3 +80,43 @@ def test_format_2_opens_whole(tmp_path):
         assert server.rows("SELECT list(id ORDER BY id) FROM log") == [[[1, 2, 3, 4, 5, 6]]]
         table = server.call("get_delta_table", name="orders")
         assert polars.read_delta(table["path"]).height == 6
+
+
+def test_format_3_opens_whole(tmp_path):
+    data, till = tmp_path / "data", tmp_path / "till.db"
+    shutil.unpack_archive(Path(__file__).parent / "formats" / "3.tar.xz", data)
+    with closing(sqlite3.connect(till)) as source:
+        source.executescript("""CREATE TABLE sales (id INTEGER PRIMARY KEY, seen INTEGER);
+                                INSERT INTO sales VALUES (1, 30), (2, 20)""")
+    with Served(data, history_days=36_500, allowed_folders=str(tmp_path)) as server:
+        names = "SELECT id, name FROM items ORDER BY id"
+        assert server.rows(names) == [[1, "rivet"], [3, None]]
+        assert len(server.call("query", sql=names, versions={"items": 2})["rows"]) == 3
+        assert server.call("get_sync", name="copy")["observed_state"] == "STOPPED"
+        assert server.call("get_sync", name="nightly")["metrics"]["rows"] == 2
+        with server.workspace.catalog.read() as session:
+            sealed = require_connection(session, "shop").sealed
+        assert server.workspace.vault.unseal(sealed).keys() == {"password"}
+
+        server.call(
+            "update_connection", name="till", connector="sqlite", config={"path": str(till)}
+        )
+        server.call("start_sync", name="nightly")
+        eventually(
+            lambda: server.rows("FROM sales ORDER BY id") == server.rows("FROM live ORDER BY id")
+        )
+
+        reader, builder = (
+            sign_in(server, name, "password of the fixture") for name in ("reader", "builder")
+        )
+        assert reader.rows("FROM people") == [["zebra"]]
+        with refused("DATASET_RESTRICTED"):
+            builder.rows("FROM people")
+
+        [conversation] = server.call("list_conversations")["conversations"]
+        with server.chat(conversation["id"]) as chat:
+            assert chat.history.one("proposal")["operation"] == "deploy_pipeline"
+        assert (
+            server.deploy(server.call("get_pipeline", name="from_git")["working"])["rows_written"]
+            == 2
+        )

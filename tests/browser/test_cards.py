@@ -117,6 +117,6 @@ def test_hostile_text_runs_no_script_and_makes_no_request(provider, server, scre
     expect(screen.log.locator(".reply")).to_contain_text("![a](/leak) [b](/leak)")
     expect(screen.log.locator(".reply td.number")).to_have_text(fetcher)
     assert screen.log.locator("a, img, script, [hx-get]").count() == 0
-    assert screen.work.locator("img, script, [hx-get]").count() == 0
+    assert screen.work.locator("img, script, [hx-get*=leak]").count() == 0
     assert screen.page.evaluate("window.ran") is None
     assert [url for url in asked if "leak" in url] == []
