@@ -66,7 +66,7 @@ def _push_down(table: Node, filters: list[Filter]) -> Iterator[tuple[Node, tuple
     if table.get("sample") or table.get("column_name_alias"):
         return
     if table["type"] == "BASE_TABLE":
-        name = fold(table.get("alias") or table["table_name"])
+        name = fold(table.get("alias") or table.get("table_name", ""))
         yield table, tuple(found for found in filters if found.table in (None, name))
     # In ASOF and POSITIONAL joins, a row that is filtered out still decides what others match.
     elif table["type"] == "JOIN" and table["ref_type"] in ("REGULAR", "CROSS"):

@@ -1,8 +1,8 @@
 """Many chats at once beside all other work, and a provider that hangs."""
 
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 
@@ -14,25 +14,24 @@ from tests.harness import Served, eventually
 @pytest.mark.usefixtures("only_long")
 def test_200_chats_at_once_with_runs_in_progress(kind, folder, settings, postgres_server, provider):
     chats = 200
-    all_open = threading.Barrier(chats, timeout=300)
 
-    def converse(number):
-        with server.chat(seconds=300) as chat:
-            all_open.wait()
-            frames = chat.say("How many rows are there?")
-            card = chat.say(f"/create p{number} SELECT {number} AS n FROM fixed").one("proposal")
-            chat.send("confirm", proposal_id=card["proposal_id"])
-            frames += chat.until("decision")
-            assert (frames.of("error"), frames.text, frames[-1]["state"]) == ([], "ok", "applied")
+    def converse(number, chat):
+        frames = chat.say("How many rows are there?")
+        card = chat.say(f"/create p{number} SELECT {number} AS n FROM fixed").one("proposal")
+        chat.send("confirm", proposal_id=card["proposal_id"])
+        frames += chat.until("decision")
+        assert (frames.of("error"), frames.text, frames[-1]["state"]) == ([], "ok", "applied")
 
     with serving(folder, **settings) as server:
         server.upload("fixed", "n\n1\n")
         for _ in range(chats):
             provider.will_call("query", sql="SELECT count(*) FROM src")
-        with Load(server, postgres_server) as load, ThreadPoolExecutor(chats) as threads:
+        sockets = ExitStack()
+        opened = [sockets.enter_context(server.chat(seconds=300)) for _ in range(chats)]
+        with sockets, Load(server, postgres_server) as load, ThreadPoolExecutor(chats) as threads:
             load.goes_on()
             started = time.monotonic()
-            list(threads.map(converse, range(chats)))
+            list(threads.map(converse, range(chats), opened))
             seconds = time.monotonic() - started
         names = {each["name"] for each in server.call("list_pipelines", contains="p")["pipelines"]}
         assert names == {f"p{number}" for number in range(chats)}

@@ -7,8 +7,8 @@ from tests.harness import Engine, pipeline
 
 
 def test_a_join_larger_than_the_memory_limit_spills_and_finishes(folder, long):
-    rows = 20_000_000 if long else 3_000_000
-    with Engine(folder, memory_mb=400, parallel_runs=1) as engine:  # 150 MB for the run
+    rows, memory = (20_000_000, 1200) if long else (3_000_000, 400)
+    with Engine(folder, memory_mb=memory, parallel_runs=1) as engine:  # a run gets 3/8 of it
         engine.upload("one", "n\n1\n")
         text = "repeat('x', 40) || range"
         engine.deploy(

@@ -14,7 +14,7 @@ from core.sources.connectors.folding import NULL, UNCHANGED
 from core.sources.connectors.following import UnreadableLog, parsing
 from core.sources.connectors.postgresql import pgoutput
 from core.sql.placeholders import fill
-from tests.harness import workbook
+from tests.harness import Refused, workbook
 from tests.readers.conftest import read  # noqa: F401
 
 
@@ -181,3 +181,19 @@ def test_any_bytes_are_read_or_refused(fuzz):
         for reader in readers:
             with suppress(UnreadableLog), parsing():
                 assert reader(message) is not None
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "FROM ''",
+        "FROM t, '' WHERE x = 1",
+        "FROM t JOIN '' USING (x)",
+        "WITH '' AS (FROM t) FROM ''",
+        "FROM t AS ''",
+    ],
+)
+def test_an_empty_name_is_refused(engine, sql):
+    with pytest.raises(Refused) as caught:
+        engine.rows(sql)
+    assert caught.value.code in ("INVALID_SQL", "SQL_NOT_ALLOWED", "DATASET_NOT_FOUND")

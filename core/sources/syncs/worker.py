@@ -66,7 +66,8 @@ def _run(work: Assignment) -> None:
             _copy(work)
         except Stale:
             pause = 0.05  # its dataset was compacted just then, or its connection edited
-        except (SourceUnavailable, StorageUnavailable) as outage:
+        except (SourceUnavailable, StorageUnavailable, OSError) as error:
+            outage = _as_refusal(work, error)
             if not work.sync.error or not failing_since:
                 failing_since, pause, has_alerted = time.monotonic(), 0.1, False
                 _note_outage(work, outage)
