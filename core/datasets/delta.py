@@ -15,7 +15,7 @@ from core.exports.delta_follower import Follower, require_extra
 from core.exports.delta_schema import delta_schema
 from core.names import Named
 from core.operations.basis import on_schema
-from core.operations.definition import Change, Context, read
+from core.operations.definition import Change, Context, change, read
 from core.operations.plan import Effect, Plan, Preview
 from core.pipelines.graph import DatasetNotMaterialized
 from core.restricted.access import only_counting
@@ -72,7 +72,7 @@ class _AnsweredOnceOnDisk(Change):
         return _catch_up(context.workspace, arguments.name)
 
 
-@_AnsweredOnceOnDisk.of
+@change(chat=False, agents=False, kind=_AnsweredOnceOnDisk)
 def publish_as_delta(context: Context, arguments: Publication) -> Plan[Publish]:
     """Keep a Delta table over a dataset's own files, which follows each new version, or withdraw
     it."""

@@ -23,7 +23,7 @@ from core.datasets.table import Table, Write
 from core.errors import counted
 from core.names import Name
 from core.operations.basis import Reliance, on_data, on_schema
-from core.operations.definition import Change, Context, read
+from core.operations.definition import Change, Context, change, read
 from core.operations.plan import Plan, Preview
 from core.pipelines.graph import require_writable
 from core.runs.job import discarded_on_failure
@@ -68,7 +68,7 @@ class _ChangeInTurn(Change):
         return in_turn(context.workspace, arguments.dataset, attempt)
 
 
-@_ChangeInTurn.of
+@change(chat=False, agents=False, kind=_ChangeInTurn)
 def upload(context: Context, arguments: Upload) -> Plan[Load]:
     """Load a file into a dataset, which is created if it is missing. `replace` starts it afresh,
     and the other modes keep its columns."""

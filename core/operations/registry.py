@@ -1,12 +1,16 @@
 """Finds the operations that feature modules define."""
 
 import importlib
-import pkgutil
+import re
+from collections.abc import Iterator
+from pathlib import Path
 from types import ModuleType
 
 import core
 from core.errors import Refusal, did_you_mean
 from core.operations.definition import Operation
+
+_DECORATOR = re.compile(rb"\n@(read|change)\(")
 
 
 class UnknownOperation(Refusal):
@@ -28,8 +32,14 @@ def find_operation(operations: dict[str, Operation], name: str) -> Operation:
     return operations[name]
 
 
-_MODULES = (each.name for each in pkgutil.walk_packages(core.__path__, "core."))
-# App types define none, and their libraries are for the process that runs them.
-ENGINE_OPERATIONS = operations_in(
-    *(importlib.import_module(name) for name in _MODULES if not name.startswith("core.apps.types."))
-)
+def _defining_modules() -> Iterator[ModuleType]:
+    """No other is imported: they would slow the start, and some need an extra."""
+    root = Path(core.__file__).parent
+    for file in sorted(root.rglob("*.py")):
+        if _DECORATOR.search(file.read_bytes()):
+            yield importlib.import_module(
+                ".".join(file.relative_to(root.parent).with_suffix("").parts)
+            )
+
+
+ENGINE_OPERATIONS = operations_in(*_defining_modules())
