@@ -7,6 +7,7 @@ is pending. So it is applied once, whoever else confirms it, and whenever the se
 import logging
 import secrets
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
@@ -26,6 +27,7 @@ from core.sql.errors import StorageUnavailable
 
 _OURS = col(Proposal.id) == bindparam("card")
 _BY_ID = select(Proposal).where(_OURS)
+_KEPT_FILES = select(Proposal.kept_files).where(_OURS, col(Proposal.state) == ProposalState.PENDING)
 _SETTLE = update(Proposal).where(_OURS, col(Proposal.state) == ProposalState.PENDING)
 
 log = logging.getLogger(__name__)
@@ -66,7 +68,8 @@ class Gate:
 
     def confirm(self, proposal_id: str) -> tuple[Proposal, bool]:
         try:
-            return self._settle(proposal_id, ProposalState.APPLIED, self._apply)
+            apply = partial(self._apply, self._has_files(proposal_id))
+            return self._settle(proposal_id, ProposalState.APPLIED, apply)
         except (ProposalNotFound, StorageUnavailable, OSError, OperationalError):
             raise  # the card can wait
         except ProposalExpired:
@@ -116,10 +119,17 @@ class Gate:
             workspace.store.discard(proposal.kept_files)
         return proposal, bool(settled)
 
-    def _apply(self, transaction: Transaction, proposal: Proposal) -> None:
+    def _has_files(self, proposal_id: str) -> bool:
+        """Asked before the write begins, since storage that hangs would hold up all writers."""
+        workspace = self._context.workspace
+        with workspace.catalog.read() as session:
+            kept = session.connection().execute(_KEPT_FILES, {"card": proposal_id}).scalar()
+        return workspace.store.has(kept or ())
+
+    def _apply(self, has_files: bool, transaction: Transaction, proposal: Proposal) -> None:
         if proposal.expires_at <= now():
             raise ProposalExpired
-        if not self._context.workspace.store.has(proposal.kept_files):
+        if not has_files:
             raise Stale("The files of this card's dry run are gone.", hint="Ask again.")
         operation = CHAT_TOOLS[proposal.operation]
         assert isinstance(operation, Change)

@@ -1,5 +1,7 @@
 """Writes docs/reference.md from the code: `python -m scripts.reference`."""
 
+import importlib
+import pkgutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -7,7 +9,7 @@ import typer
 from pydantic import BaseModel
 from typer.core import TyperGroup
 
-import core.apps.types.pallet_planner.order  # noqa: F401 - its refusals are listed too
+import core
 import evals.report  # noqa: F401
 import web.server  # noqa: F401
 from assistant.commands import help_table
@@ -19,6 +21,13 @@ from core.errors import Refusal
 from core.operations.definition import Change, Door, Operation
 from core.settings import EngineSettings
 from web.settings import WebSettings
+
+# For their refusals. An app's planner has none, and takes seconds to compile.
+CORE_MODULES = [
+    importlib.import_module(name)
+    for _, name, _ in pkgutil.walk_packages(core.__path__, "core.")
+    if not name.startswith("core.apps.types.") or name.endswith(".order")
+]
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference.md"
 

@@ -26,7 +26,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-ON_BOTH_CATALOGS = ("tests/engine/test_catalog.py",)
+ON_BOTH_CATALOGS = ("tests/engine/", "tests/assistant/test_gate.py")
 
 
 def pytest_addoption(parser):

@@ -3,9 +3,10 @@ from pathlib import Path
 
 import yaml
 
+from core.operations.registry import ENGINE_OPERATIONS, operations_in
 from core.pipelines.definition import Definition
 from evals.transcript import Transcript
-from scripts.reference import PAGE, reference
+from scripts.reference import CORE_MODULES, PAGE, reference
 
 ROOT = Path(__file__).parent.parent
 
@@ -44,3 +45,7 @@ def test_links_between_pages_lead_somewhere():
 def test_the_lock_file_holds_only_pinned_names():
     for line in (ROOT / "requirements.lock").read_text().splitlines():
         assert re.fullmatch(r"[a-z0-9-]+==[\w.]+( ; [^/]+)?", line)
+
+
+def test_no_operation_is_left_unregistered():
+    assert operations_in(*CORE_MODULES) == ENGINE_OPERATIONS

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 from tests.harness import pipeline
 
 ORDERS = "OrderID,OrderDate\n1,1996-07-04 00:00:00.000\n2,1996-07-20 00:00:00.000\n3,1996-08-01 00:00:00.000\n"
@@ -53,3 +56,16 @@ def test_a_file_reaches_a_deployed_pipeline_with_no_model(server):
         )
         total = chat.say("/sql SELECT sum(revenue) FROM monthly").one("tool")
     assert total["result"]["rows"] == [["584.3300"]]
+
+
+def test_the_server_needs_no_extra(tmp_path):
+    script = """
+import sys
+sys.modules.update(dict.fromkeys(["dask", "deltalake", "distributed", "psycopg2", "pymysql"]))
+import web.server
+from core.sources.connectors.installed import installed_connectors
+assert len(installed_connectors()) == 4
+with web.server.open_server(web.server.EngineSettings(), web.server.WebSettings(), "127.0.0.1", 0):
+    pass
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

@@ -10,7 +10,7 @@ from core.catalog.tables import now
 from core.datasets.lookup import DatasetNotFound
 from core.errors import Refusal, counted
 from core.operations.basis import Stale
-from core.operations.definition import Change, Context, Door
+from core.operations.definition import Change, Context, change
 from core.operations.plan import Effect, Plan, Preview, Touched
 from core.resources.comparison import Checkout, Compared, Comparison, Status, stored_definitions
 from core.resources.faults import Fault, Report, in_order
@@ -110,6 +110,7 @@ class Application(Checkout):
     force: bool = Field(False, description="Overwrite edits that the files do not know about.")
 
 
+@change(chat=False, agents=True, kind=_AuditedIfItChanges)
 def apply(context: Context, arguments: Application) -> Plan[ApplyFiles]:
     """Store workspace files, all or none. Nothing is deployed, deleted or restarted. Each resource
     that changes needs what its own operation needs."""
@@ -128,9 +129,6 @@ def apply(context: Context, arguments: Application) -> Plan[ApplyFiles]:
     warnings = (each for each in comparison.report.warnings if each.code != VariableNotSet.code())
     effect = ApplyFiles(steps=steps, warnings=in_order(warnings))
     return Plan[ApplyFiles](preview=Preview(summary=_summary(effect, arguments)), effect=effect)
-
-
-APPLY = _AuditedIfItChanges.of(apply, Door.AGENT)
 
 
 def _steps(comparison: Comparison, force: bool) -> Iterator[Step]:

@@ -121,7 +121,8 @@ def _plan(context: Context, definition: SyncDefinition, existing: Sync | None) -
         ]
     source, target = (open_connector(workspace, end) if end else None for end in ends)
     effect = planned(workspace, definition, source, target)
-    require_approved_target(context.caller, definition, existing and definition_of(existing))
+    current = definition_of(existing) if existing else None
+    require_approved_target(context.caller, definition, current)
     when = (
         "It takes effect at the next start." if existing else "Nothing is copied until it starts."
     )
