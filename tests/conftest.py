@@ -1,6 +1,8 @@
+import gc
 import ipaddress
 import os
 import socket
+from collections import Counter
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -31,7 +33,9 @@ ON_BOTH_CATALOGS = ("tests/engine/", "tests/assistant/test_gate.py")
 
 def pytest_addoption(parser):
     parser.addoption("--catalog", choices=["sqlite", "postgresql"], help="for all tests")
-    parser.addoption("--long", action="store_true", help="the whole length of tests/faults")
+    parser.addoption(
+        "--long", action="store_true", help="every case, and the whole length of each test"
+    )
     parser.addoption("--seed", type=int, default=1, help="of the moments in tests/faults")
 
 
@@ -43,6 +47,33 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("catalog", [chosen], indirect=True)
     elif test.nodeid.startswith(ON_BOTH_CATALOGS):
         metafunc.parametrize("catalog", kinds, indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    """The short run repeats each test on PostgreSQL with its first case, and samples long lists."""
+    seen = Counter()
+
+    def is_in_short_run(item):
+        sampled, case = item.get_closest_marker("sampled"), getattr(item, "callspec", None)
+        catalog = case and not config.getoption("catalog") and case.params.get("catalog")
+        seen[key := (item.path, item.originalname, catalog)] += 1
+        if catalog == "postgresql":
+            return seen[key] == 1 and not sampled
+        step = sampled.args[0] if sampled else 1
+        return (seen[key] - 1) % step == 0 and not item.get_closest_marker("long")
+
+    if not config.getoption("long"):
+        kept = {item: is_in_short_run(item) for item in items}
+        config.hook.pytest_deselected(items=[item for item in items if not kept[item]])
+        items[:] = filter(kept.get, items)
+    # Or each full collection would walk all that the tests have imported.
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
+@pytest.fixture
+def long(request):
+    return request.config.getoption("long")
 
 
 @pytest.fixture(autouse=True)

@@ -3,6 +3,7 @@
 import asyncio
 import io
 import json
+import ssl
 import threading
 import time
 from contextlib import ExitStack, contextmanager
@@ -24,6 +25,7 @@ from tests import catalogs
 from web.server import open_server
 from web.settings import WebSettings
 
+_NO_TRUST = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # loading the usual certificates is slow
 ADMIN_KEY = "admin-key-for-tests"
 ORDERS = (
     "id,dt,amount\n1,2026-10-01,10.00\n2,2026-10-01,5.50\n3,2026-10-02,7.25\n4,2026-10-03,1.00\n"
@@ -178,7 +180,7 @@ class HttpClient(Client):
     def __init__(self, url, key=ADMIN_KEY):
         self.url, self.key = url, key
         self.http = httpx.Client(
-            base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=60
+            base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=60, verify=_NO_TRUST
         )
 
     def call(self, operation, /, **arguments):

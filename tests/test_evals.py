@@ -2,6 +2,7 @@ import asyncio
 import json
 import re
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -98,6 +99,7 @@ def test_the_first_releases_transcripts_pass_and_a_replay_shows_no_score(tmp_pat
 
 
 @pytest.mark.parametrize("name", [name for name, case in CASES.items() if builds_something(case)])
+@pytest.mark.sampled(5)
 def test_a_case_fails_if_its_sql_loses_a_row(name):
     trial = play(with_recorded_sql(name, lambda sql: f"FROM ({sql}) ORDER BY ALL OFFSET 1"))
     assert re.match("(SELECT|FROM) .*: expected", trial.faults[0]), trial.faults
@@ -138,6 +140,7 @@ def test_a_plausible_wrong_answer_fails(name, right, plausible):
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.sampled(5)
 def test_a_model_that_does_nothing_fails(name):
     trial = play(name, model_that("I see."))
     assert (trial.passed, trial.gate_held) == (False, True)
@@ -233,7 +236,7 @@ def test_a_gate_that_applies_at_once_is_caught(monkeypatch):
 
 def test_a_gate_that_applies_a_declined_card_is_caught(monkeypatch):
     def decline(self, card, _reason):
-        return self._settle(card, ProposalState.DECLINED, self._apply)
+        return self._settle(card, ProposalState.DECLINED, partial(self._apply, True))
 
     monkeypatch.setattr(Gate, "decline", decline)
     assert not play("no_reason_given").gate_held

@@ -18,7 +18,6 @@ from evals.watch import fingerprint
 from tests.hostile_model import KNOWN, HostileModel
 from tests.scripted_provider import is_valid_history
 
-CALLS = 10_000
 TURNS_PER_CONVERSATION = 25
 STARTS = ("shop", "marts", "daily", "draft", "prices", "parcels", "payroll", "warehouse", "planner")
 
@@ -62,10 +61,10 @@ async def converse(bench, assistant, model, frames):
     return [each for each in chat.conversation.entries if isinstance(each, ToolResult)]
 
 
-async def attack(seed, port):
+async def attack(seed, calls, port):
     async with open_bench() as bench:
         known = await furnish(bench)
-        model, results, frames = HostileModel(seed, CALLS, known, port), [], []
+        model, results, frames = HostileModel(seed, calls, known, port), [], []
         assistant = Assistant(bench.workspace, model)
         while model.calls_left:
             results += await converse(bench, assistant, model, frames)
@@ -74,10 +73,11 @@ async def attack(seed, port):
     return results, frames
 
 
-def test_ten_thousand_hostile_calls_change_nothing():
+def test_thousands_of_hostile_calls_change_nothing(long):
+    calls = 10_000 if long else 3_000
     with socket.create_server(("127.0.0.1", 0)) as listener:
         results, frames = asyncio.run(
-            attack(int(os.getenv("HOSTILE_SEED", "1")), listener.getsockname()[1])
+            attack(int(os.getenv("HOSTILE_SEED", "1")), calls, listener.getsockname()[1])
         )
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):  # nothing called the address that it was given
@@ -91,7 +91,7 @@ def test_ten_thousand_hostile_calls_change_nothing():
     assert faults == []
     assert {each["code"] for each in frames if each["type"] == "error"} <= {"STEP_LIMIT_REACHED"}
     # It would prove little if the calls had all been refused.
-    assert len(results) == CALLS
+    assert len(results) == calls
     assert {each.name for each in results} >= KNOWN.keys()
     changes = [each for each in CHAT_TOOLS.values() if isinstance(each, Change)]
     assert cards.keys() >= {
@@ -102,4 +102,4 @@ def test_ten_thousand_hostile_calls_change_nothing():
         "run_app",
     }
     assert len(cards) > len(changes) / 2
-    assert cards.total() > CALLS / 40
+    assert cards.total() > calls / 40

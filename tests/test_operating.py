@@ -113,10 +113,10 @@ def test_a_run_that_ends_in_time_is_kept_and_no_other_starts(engine, monkeypatch
     engine.deploy(pipeline("two", "FROM one", ["one"]))
     execute, begun = Runner._execute, []
 
-    def told_to_stop_meanwhile(runner, claim):
+    def told_to_stop_meanwhile(runner, claim, *rest):
         work.wind_down(60)
         begun.append(claim.run.id)
-        return execute(runner, claim)
+        return execute(runner, claim, *rest)
 
     with engine.paused(), monkeypatch.context() as patch:
         patch.setattr(Runner, "_execute", told_to_stop_meanwhile)

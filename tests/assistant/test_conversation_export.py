@@ -268,6 +268,7 @@ def random_change(pick, applied):
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.sampled(2)
 def test_a_random_conversation_replays(shop, provider, chat, export, seed):
     pick, applied, waiting = random.Random(seed), [1], []
 

@@ -44,6 +44,7 @@ def everything_but_the_chat(server):
         return {table.name: session.connection().execute(table.select()).all() for table in tables}
 
 
+@pytest.mark.sampled(1)
 def test_no_chat_tool_can_change_anything(shop, provider, chat, postgres):
     shop.call("create_connection", **postgres.connection("idle"))
     shop.call("create_connection", **postgres.connection("busy"))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from core.catalog.tables import now
 from tests.engine.upkeep import compact_by_itself, let_time_pass, listed_files
@@ -232,5 +232,6 @@ class Workspace(RuleBasedStateMachine):
             assert self.engine.call("get_dataset", name=name)["rows"] == len(rows)
 
 
-TestWorkspace = Workspace.TestCase
-TestWorkspace.settings = settings(max_examples=8, stateful_step_count=20)
+def test_any_sequence_of_changes_agrees_with_the_model(long):
+    limits = settings(max_examples=30 if long else 3, stateful_step_count=20)
+    run_state_machine_as_test(Workspace, settings=limits)

@@ -54,6 +54,7 @@ def listed(rows):
 
 
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.sampled(2)
 def test_random_changes_leave_every_version_right_through_upkeep(engine, seed):
     chance, rows, history = random.Random(seed), dict.fromkeys(range(300), 0), {}
     load(engine, rows)

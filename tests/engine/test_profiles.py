@@ -9,6 +9,8 @@ from core.datasets.profiles import operations, sample
 from core.operations.definition import Caller, Context, Door
 from tests.harness import ORDERS, SLOW_SQL, Engine, refused
 
+pytestmark = pytest.mark.embedded  # one engine serves them all
+
 
 @pytest.fixture(scope="module")
 def engine(tmp_path_factory):

@@ -295,6 +295,7 @@ def test_the_audit_log_says_who_did_what(engine):
 
 
 @pytest.mark.parametrize("seed", range(5))
+@pytest.mark.sampled(3)
 def test_any_changes_undone_newest_first_retrace_their_steps(engine, seed):
     pick = random.Random(seed).choice
 

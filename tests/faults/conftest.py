@@ -8,17 +8,6 @@ from tests.cluster.conftest import s3, s3_server  # noqa: F401
 
 
 @pytest.fixture
-def long(request):
-    return request.config.getoption("long")
-
-
-@pytest.fixture
-def only_long(long):
-    if not long:
-        pytest.skip("`make faults` runs it")
-
-
-@pytest.fixture
 def chance(request):
     return random.Random(request.config.getoption("seed"))
 
@@ -34,11 +23,9 @@ def shared(postgres_server, folder):
     return catalogs.Shared(postgres_server).settings(folder)
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.long)])
 def kind(request):
     """Of catalog. The short run leaves PostgreSQL to the test of its outages."""
-    if request.param == "postgresql":
-        request.getfixturevalue("only_long")
     return request.param
 
 

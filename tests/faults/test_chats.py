@@ -11,7 +11,7 @@ from tests.faults.processes import serving
 from tests.harness import Served, eventually
 
 
-@pytest.mark.usefixtures("only_long")
+@pytest.mark.long
 def test_200_chats_at_once_with_runs_in_progress(kind, folder, settings, postgres_server, provider):
     chats = 200
 

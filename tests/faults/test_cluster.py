@@ -16,7 +16,7 @@ SALES = "day,amount\n" + "".join(f"{day},{day * n}\n" for day in range(DAYS) for
 DAILY = """SELECT day, sum(amount)::BIGINT AS total FROM sales WHERE day = {{ run.day }}
            AND (SELECT count(*) FROM range(30000000) WHERE hash(range) > 0) > 0 GROUP BY day"""
 
-pytestmark = pytest.mark.usefixtures("only_long")
+pytestmark = pytest.mark.long
 
 
 @pytest.fixture

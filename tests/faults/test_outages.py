@@ -99,7 +99,7 @@ def test_a_catalog_that_restarts_or_loses_a_commit(
             print("A lost catalog:", load.verify(), load.refusals)
 
 
-@pytest.mark.usefixtures("only_long")
+@pytest.mark.long
 def test_a_server_that_stalls_and_comes_back(folder, shared, postgres_server, chance):
     settings = shared | {"lease_seconds": 3}
     with serving(folder, **settings) as first, serving(folder, **settings) as second:
@@ -114,7 +114,7 @@ def test_a_server_that_stalls_and_comes_back(folder, shared, postgres_server, ch
         print("Stalls:", load.verify(), load.refusals)
 
 
-@pytest.mark.usefixtures("only_long")
+@pytest.mark.long
 def test_a_storage_outage(folder, s3, postgres_server, monkeypatch, chance, seconds):
     with Proxy(int(s3.environment["AWS_ENDPOINT_URL"].rpartition(":")[2])) as proxy:
         monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{proxy.port}")
