@@ -5,6 +5,7 @@ import pytest
 
 from core.errors import Refusal
 from core.sources.connectors.connector import Since
+from core.sources.connectors.postgresql import reading
 from core.sql.errors import Cancelled
 from core.sql.sandbox import Cancellation
 from tests.databases import PASSWORD
@@ -179,3 +180,22 @@ def test_a_long_read_can_be_cancelled(postgres, shop):
     ).start()
     with cancellation.applied(), pytest.raises(Cancelled):
         shop.read("slow")
+
+
+@pytest.mark.parametrize("connections", [1, 5])
+def test_a_large_table_is_read_in_halves_at_one_moment(postgres, source, monkeypatch, connections):
+    user, copy, halves = f"reader_{postgres.name}", reading._copy, []
+    postgres.execute(f"""
+        CREATE TABLE t AS SELECT generate_series(1, 2000) AS n;
+        CREATE ROLE {user} LOGIN PASSWORD '{PASSWORD}' CONNECTION LIMIT {connections};
+        GRANT SELECT ON t TO {user}""")
+
+    def copy_after_a_write(*arguments):
+        halves.append(postgres.execute("DELETE FROM t"))
+        return copy(*arguments)
+
+    monkeypatch.setattr(reading, "SPLIT_PAGES", 2)
+    monkeypatch.setattr(reading, "_copy", copy_after_a_write)
+    limited = source(postgres.connection() | {"config": postgres.config | {"user": user}})
+    assert limited.read("t")[1] == [[str(n)] for n in range(1, 2001)]
+    assert len(halves) == min(connections, 2)

@@ -43,7 +43,7 @@ def line_of(values: Iterable[str | None]) -> str:
     return "\t".join(cells) + "\n"
 
 
-def extract_of(table: SourceTable, spool: Path, convert: Conversion) -> Extract:
+def extract_of(table: SourceTable, spool: Path, convert: Conversion, *more: Path) -> Extract:
     """`convert` gives the SQL that turns a column's text into its type."""
     numbered = list(enumerate(table.columns))
     texts = ", ".join(f"{_unescaped(f'c{at}', column)} AS t{at}" for at, column in numbered)
@@ -51,8 +51,12 @@ def extract_of(table: SourceTable, spool: Path, convert: Conversion) -> Extract:
         f"{convert(column, f't{at}')} AS {identifier(column.name)}" for at, column in numbered
     )
     fields = ", ".join(f"c{at}: 'VARCHAR'" for at in range(_width(table)))
-    longest = _longest_line(spool)
-    rows = f"""read_csv({string(str(spool))}, columns = {{{fields}}}, auto_detect = false,
+    spools = (spool, *more)
+    longest, paths = (
+        max(map(_longest_line, spools)),
+        ", ".join(string(str(each)) for each in spools),
+    )
+    rows = f"""read_csv([{paths}], columns = {{{fields}}}, auto_detect = false,
         header = true, delim = '\t', new_line = '\\n', quote = '', escape = '', nullstr = '\\N',
         compression = 'none', hive_partitioning = false,
         max_line_size = {longest}, buffer_size = {max(2 * longest, 8 * _STRIDE)})"""
