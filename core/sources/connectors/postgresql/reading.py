@@ -46,7 +46,7 @@ def read_table(
                 (second, f"{rows} WHERE ctid >= {middle}"),
             ]
         with ThreadPoolExecutor(len(parts)) as threads:
-            first, *more = threads.map(lambda part: _copy(*part, folder, table), parts)
+            first, *more = threads.map(lambda part: _copy(part[0], part[1], folder, table), parts)
     return extract_of(table, first, from_text, *more)
 
 
