@@ -5,7 +5,11 @@ import sqlite3
 from contextlib import closing
 from functools import cache
 
+from sqlalchemy.util import LRUCache
+
+from core.catalog import embedded
 from core.catalog.embedded import empty_catalog
+from core.catalog.shared import engines
 from core.catalog.shared.catalog import SharedCatalog
 from core.events import Events
 
@@ -46,5 +50,24 @@ def _migrated(server):
         catalog.migrate()
     return template.name
 
+
+class _Compiled(LRUCache):
+    """SQL that is compiled once for all the tests' catalogs, and not again for each."""
+
+    def get(self, key):
+        return super().get((key[0].name, *key[1:]))
+
+    def __setitem__(self, key, compiled):
+        super().__setitem__((key[0].name, *key[1:]), compiled)
+
+
+def sharing_compiled_sql(create_engine, shared=_Compiled(5000)):  # noqa: B008
+    return lambda *given, **options: create_engine(
+        *given, **options, execution_options={"compiled_cache": shared}
+    )
+
+
+for module in (embedded, engines):
+    module.create_engine = sharing_compiled_sql(module.create_engine)
 
 current = Embedded()
