@@ -15,6 +15,7 @@ from core.monitoring.metrics import measured
 from core.operations.definition import Context
 from core.operations.plan import Plan
 from core.operations.registry import ENGINE_OPERATIONS, find_operation
+from core.outages import refusal_of
 
 __all__ = ["CHAT_TOOLS", "Planned", "direct", "use_tool"]
 
@@ -56,8 +57,9 @@ async def use_tool(context: Context, name: str, arguments: str | Json) -> Json |
     except Refusal:
         raise
     except Exception as error:
-        log.exception("The tool %s hit a fault", name)
-        raise InternalError from error
+        if isinstance(refusal := refusal_of(error), InternalError):
+            log.exception("The tool %s hit a fault", name)
+        raise refusal from error
     if isinstance(outcome, Plan):
         return Planned(name, parsed.model_dump(mode="json", exclude_unset=True), outcome)
     result = outcome.model_dump(mode="json")
