@@ -6,8 +6,11 @@ import pytest
 
 from tests.harness import HttpClient, Refused, pipeline, refused
 
-CANARIES = ("zebra", "98765", "1987-06-05")
-PEOPLE = "id,name,salary,born\n1,zebra,98765.00,1987-06-05\n1,zebra two,98765.00,1987-06-05\n"
+# Each is too long to turn up by chance in a time or a random id.
+CANARIES = ("zebra", "9876543210", "1987-06-05")
+PEOPLE = (
+    "id,name,salary,born\n1,zebra,9876543210.00,1987-06-05\n1,zebra two,9876543210.00,1987-06-05\n"
+)
 BY_DAY = pipeline(
     "by_day", "SELECT name::INT AS n FROM people WHERE born = '{{ run.born }}' AND id > 1"
 )
@@ -93,12 +96,12 @@ def test_the_model_gets_no_values_and_the_person_sees_them(shop, provider):
         card = chat.say("build it").one("proposal")
         assert card["preview"]["restricted"]
         assert "zebra" in json.dumps(card["preview"]["sample"])
-        shop.upload("people", "id,name,salary,born\n98765,x,1,1987-06-05\n", mode="append")
-        assert "4938250" in chat.confirm(card).one("run")["run"]["error"]["message"]
+        shop.upload("people", "id,name,salary,born\n9876543210,x,1,1987-06-05\n", mode="append")
+        assert "493827160500" in chat.confirm(card).one("run")["run"]["error"]["message"]
     with shop.chat(chat.id) as reopened:
         reopened.say("and now?")
     sent = json.dumps(provider.requests)
-    assert (leaked(sent), "4938250" in sent) == ([], False)
+    assert (leaked(sent), "493827160500" in sent) == ([], False)
     assert "withheld" in sent
 
 
