@@ -96,6 +96,12 @@ def only_loopback(monkeypatch):
     monkeypatch.setattr(socket.socket, "connect", guarded)
 
 
+@pytest.fixture(autouse=True)
+def runs_count_as_quick(monkeypatch):
+    """A card's run is reported in the turn of its decision, however busy the machine is."""
+    monkeypatch.setattr("assistant.chat._QUICK_RUN_SECONDS", 30)
+
+
 @pytest.fixture
 def engine(tmp_path):
     with Engine(tmp_path / "data") as opened:

@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 from contextlib import closing, suppress
@@ -15,6 +14,7 @@ import pymysql
 import pytest
 
 from tests.harness import eventually
+from tests.ports import free_port
 
 PASSWORD = "pw-0f-the-t3st-database"
 
@@ -34,8 +34,7 @@ class DatabaseServer:
         self.folder, self._numbers = Path(tempfile.mkdtemp(prefix="sluicegate-test-")), count(1)
         # Neither server runs as root.
         self._user = self.account if os.geteuid() == 0 else None
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = free_port()
         self.create()
         self.start()
         return self

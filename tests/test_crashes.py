@@ -42,7 +42,9 @@ def test_a_card_and_an_open_call_survive(tmp_path, provider):
         server.kill()
     with serving(tmp_path) as server, server.chat(chat.id) as chat:
         assert chat.history.one("proposal") == card
-        assert chat.confirm(card).one("run")["run"]["rows_written"] == 4
+        chat.send("confirm", proposal_id=card["proposal_id"])
+        assert chat.until("run")[-1]["run"]["rows_written"] == 4
+        chat.until("turn_end")
         assert set((tmp_path / "parquet").iterdir()) == files
         assert chat.say("go on").text == "ok"
         assert "CALL_INTERRUPTED" in provider.last_told()

@@ -6,8 +6,8 @@ import os
 import sqlite3
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from http.client import HTTPConnection
 
 import httpx
 import pytest
@@ -32,7 +32,7 @@ from tests.harness import (
     pipeline,
     refused,
 )
-from tests.services import free_port
+from tests.ports import free_port
 from web.logs import JsonLines, TextLines
 
 
@@ -143,16 +143,17 @@ def test_sigterm_ends_all_in_good_order_and_the_log_tells_of_it(tmp_path):
             server = HttpClient(started["url"])
             server.upload("orders", ORDERS, partition_by="dt")
             run_id = start_slow_run(server)
-            with server.chat() as chat, ThreadPoolExecutor() as threads:
-                arguments = {"id": run_id, "wait_seconds": 30}
-                waiting = threads.submit(server.http.post, "/api/get_run", json=arguments)
-                eventually(waiting.running)
+            waiting = HTTPConnection(server.url.removeprefix("http://"), timeout=60)
+            with server.chat() as chat, closing(waiting):
+                # It is sent before the query is, so the server has it once that is answered.
+                arguments = json.dumps({"id": run_id, "wait_seconds": 30})
+                waiting.request("POST", "/api/get_run", arguments, server.http.headers)
                 server.rows("SELECT 1")
                 process.terminate()
                 with pytest.raises(ConnectionClosed) as closed:
                     chat.until("nothing")
                 assert closed.value.rcvd.code == 1012
-                assert waiting.result().json()["error"]["code"] == "SERVER_STOPPING"
+                assert json.load(waiting.getresponse())["error"]["code"] == "SERVER_STOPPING"
             log = process.stdout.read()
             assert process.wait() == 0
         finally:

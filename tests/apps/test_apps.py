@@ -108,9 +108,10 @@ def test_a_lost_worker_is_a_passing_fault(shop, tmp_path):
 
 
 def test_an_app_that_never_ends_is_stopped(example_types, tmp_path):
+    with Engine(tmp_path / "data") as unhurried:
+        unhurried.upload("orders", ORDERS)
+        unhurried.call("create_app", **echo(settings={"wait_for": str(tmp_path / "never")}))
     with Engine(tmp_path / "data", run_seconds=1) as engine:
-        engine.upload("orders", ORDERS)
-        engine.call("create_app", **echo(settings={"wait_for": str(tmp_path / "never")}))
         assert run(engine)["error"]["code"] == "TIME_LIMIT_EXCEEDED"
 
 

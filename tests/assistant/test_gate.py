@@ -358,6 +358,7 @@ def test_an_edited_card_supersedes_the_old_and_the_model_hears_what_ran(shop, pr
 
 def test_an_old_card_expires(shop, provider, chat, monkeypatch):
     monkeypatch.setattr(gate, "CARD_LIFETIME", timedelta(0))
+    monkeypatch.setattr("assistant.decisions._SHORTEST_WAIT_SECONDS", 600)  # not by itself
     assert chat.confirm(propose(chat, provider)).one("decision")["state"] == "expired"
     assert shop.runs("copy") == []
 

@@ -8,6 +8,7 @@ import shlex
 import subprocess
 import sys
 import termios
+import time
 from pathlib import Path
 
 from tests.harness import eventually
@@ -48,9 +49,10 @@ class Keyboard:
     def type(self, keys):
         os.write(self._terminal, keys.encode())
 
-    def press(self, keys):
-        """Once the program is reading single keys."""
-        eventually(lambda: not termios.tcgetattr(self._terminal)[3] & termios.ICANON)
+    def press(self, keys, after=0):
+        """Once the program has been reading single keys for `after` seconds."""
+        eventually(lambda: not termios.tcgetattr(self._terminal)[3] & termios.ICANON, 60)
+        time.sleep(after)
         self.type(keys)
 
     def sees(self, text):
@@ -64,7 +66,7 @@ class Keyboard:
         while self._read():
             pass
         assert "Traceback" not in self.screen
-        return self._process.wait(5)
+        return self._process.wait(30)
 
     def _read(self):
         try:

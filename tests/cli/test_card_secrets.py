@@ -1,5 +1,4 @@
 import json
-import time
 
 from cli.chat.deciding import CONFIRM, KEYS, SECONDS_TO_LOOK
 from tests.cli.keyboard import Keyboard
@@ -12,8 +11,7 @@ def test_confirming_a_connection_asks_for_its_password_unseen(cli, server, postg
         person.sees("> ")
         person.type(f"/create_connection {json.dumps(arguments)}\n")
         assert "asked for when you confirm" in person.sees(KEYS)
-        time.sleep(SECONDS_TO_LOOK * 2)
-        person.press(CONFIRM)
+        person.press(CONFIRM, after=SECONDS_TO_LOOK)
         person.sees("Password (Enter gives none):")
         person.type(f"{PASSWORD}\n")
         person.sees("Applied")

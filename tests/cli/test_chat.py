@@ -1,7 +1,6 @@
 import json
 import re
 import sys
-import time
 from types import SimpleNamespace
 
 from cli.chat import deciding
@@ -17,8 +16,7 @@ def proposing(name, sql):
 
 
 def confirm(person):
-    time.sleep(SECONDS_TO_LOOK + 0.3)
-    person.press(CONFIRM)
+    person.press(CONFIRM, after=SECONDS_TO_LOOK)
 
 
 def pipelines(server):

@@ -7,7 +7,6 @@ import pytest
 from sqlmodel import select
 from websockets import ConnectionClosed
 
-from assistant import chat as chat_module
 from assistant.conversation import OpenConversation
 from assistant.gate import Gate
 from core.catalog.tables import Conversation
@@ -43,8 +42,7 @@ def kinds(server, chat):
     return [entry.kind for entry in stored.entries]
 
 
-def test_a_card_is_applied_told_and_answered_once(provider, servers, chats, monkeypatch):
-    monkeypatch.setattr(chat_module, "_QUICK_RUN_SECONDS", 30)
+def test_a_card_is_applied_told_and_answered_once(provider, servers, chats):
     card = propose(provider, *chats)
     provider.will_reply("It is copied.")
     for chat in chats[::-1]:

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from tests.harness import ORDERS, Engine, eventually, pipeline
-from tests.services import free_port
+from tests.ports import free_port
 
 # It takes as long as the number in `work` says.
 PACED = "SELECT max(n) AS n FROM work, range(n) r WHERE hash(r.range) <> 1"

@@ -2,13 +2,16 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from sqlalchemy.exc import OperationalError
 from sqlmodel import select
 
 from core.catalog.database import CatalogUnavailable
+from core.catalog.shared.catalog import SharedCatalog
 from core.catalog.tables import Run, User
+from core.events import Events
 from core.opening import CatalogMismatch, CatalogMissing
 from core.runs.runner import Runner
 from tests.harness import ORDERS, Engine, eventually, pipeline
@@ -100,12 +103,14 @@ def test_a_sync_moves_to_the_other_server_and_outlasts_a_lost_catalog(pair, shar
 
 
 def test_a_write_that_stalls_does_not_hold_up_the_others(tmp_path, shared):
-    with Engine(tmp_path / "data", lease_seconds=1) as first, Engine(tmp_path / "data") as second:
-        with pytest.raises(OperationalError), first.workspace.catalog.write() as stalled:  # noqa: PT012
-            stalled.add(User(name="late"))
-            second.upload("orders", ORDERS)
-        with first.workspace.catalog.read() as session:
-            assert session.exec(select(User.name)).all() == ["admin"]
+    with Engine(tmp_path / "data") as other:
+        url = shared.databases[other.settings.data].url
+        with closing(SharedCatalog(url, Events(), lease_seconds=1)) as catalog:
+            with pytest.raises(OperationalError), catalog.write() as stalled:  # noqa: PT012
+                stalled.add(User(name="late"))
+                other.upload("orders", ORDERS)
+            with catalog.read() as session:
+                assert session.exec(select(User.name)).all() == ["admin"]
 
 
 def test_values_are_stored_as_sqlite_would(pair):

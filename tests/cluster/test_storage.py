@@ -11,7 +11,7 @@ from core.opening import CatalogMismatch
 from core.sql.errors import StorageUnavailable
 from tests.engine.upkeep import let_time_pass, listed_files
 from tests.harness import ORDERS, Engine, pipeline, refused
-from tests.services import free_port
+from tests.ports import free_port
 
 
 @pytest.fixture

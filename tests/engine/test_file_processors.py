@@ -1,6 +1,7 @@
 import os
 import random
 import time
+from unittest.mock import Mock
 
 import pytest
 
@@ -21,7 +22,9 @@ class Inbox:
         self.client.call("create_file_processor", **wanted | fields)
 
     def put(self, name, text):
-        (self.folder / name).write_text(text)
+        """In one step, or a pause between opening and writing would pass for an empty file."""
+        (whole := self.folder.parent / "being-written").write_text(text)
+        whole.replace(self.folder / name)
 
     def details(self):
         return self.client.call("get_file_processor", name="feed")
@@ -70,17 +73,20 @@ def test_files_load_once_in_the_order_of_their_dates_and_stay_untouched(inbox):
     assert len(inbox.client.runs("copy")) == 2
 
 
-def test_a_file_that_is_being_written_waits_and_holds_back_later_ones(inbox):
+def test_a_file_that_is_being_written_waits_and_holds_back_later_ones(inbox, monkeypatch):
     inbox.put("a_20261001.csv", "n\n")
     inbox.put("a_20261002.csv", "n\n-1\n")
-    inbox.watch(settle_seconds=1)
-    with (inbox.folder / "a_20261001.csv").open("a", buffering=1) as file:
-        for n in range(30):
-            file.write(f"{n}\n")
-            time.sleep(0.05)
+    clock = Mock(return_value=0)
+    with monkeypatch.context() as slowed, (inbox.folder / "a_20261001.csv").open("a") as file:
+        slowed.setattr(watcher, "time", Mock(monotonic=clock))
+        inbox.watch(settle_seconds=0.1)
+        for n in range(6):
+            print(n, file=file, flush=True)
+            clock.return_value += 0.04
+            eventually(lambda looks=clock.call_count: clock.call_count >= looks + 2)
     assert inbox.settled() == {}
     loads = [(each["version"], each["rows"]) for each in inbox.details()["files"]]
-    assert loads == [(2, 1), (1, 30)]
+    assert loads == [(2, 1), (1, 6)]
 
 
 def test_a_bad_file_is_set_aside_and_can_be_retried_or_corrected(inbox):

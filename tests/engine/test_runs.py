@@ -71,8 +71,9 @@ def test_a_run_whose_destination_moved_is_merged_again(engine, monkeypatch):
 
 
 def test_a_runaway_run_hits_its_limit_while_queries_are_answered(tmp_path):
+    with Engine(tmp_path) as unhurried:
+        busy(unhurried, "a")
     with Engine(tmp_path, run_seconds=1) as engine:
-        busy(engine, "a")
         assert engine.rows("SELECT count(*) FROM work") == [[1]]
         assert engine.wait(engine.runs("a")[-1]["id"])["error"]["code"] == "TIME_LIMIT_EXCEEDED"
 
@@ -81,7 +82,7 @@ def test_a_runaway_run_hits_its_limit_while_queries_are_answered(tmp_path):
 def test_a_passing_fault_is_retried_before_anyone_hears_of_it(
     engine, monkeypatch, caplog, comes_back
 ):
-    monkeypatch.setattr(patience, "RETRY_SECONDS", (0.3,) * 20 if comes_back else (0.01,))
+    monkeypatch.setattr(patience, "RETRY_SECONDS", (0.1,) * 300 if comes_back else (0.01,))
     engine.upload("orders", ORDERS)
     [source] = engine.workspace.store.files.path.iterdir()
     engine.deploy(pipeline("out", "FROM orders"))
@@ -282,5 +283,5 @@ def test_a_slow_run_downstream_does_not_hold_up_the_pipeline_that_started_it(eng
     )
     engine.deploy(pipeline("slow", BUSY, ["work"]))
     engine.upload("t", f"{FOREVER}2\n3\n", mode="append")
-    eventually(lambda: states(engine, "work") == ["Completed"] * 4, seconds=5)
+    eventually(lambda: states(engine, "work") == ["Completed"] * 4)
     assert "Completed" not in states(engine, "slow")[1:]

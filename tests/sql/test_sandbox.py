@@ -9,7 +9,7 @@ from tests.harness import ORDERS, SLOW_SQL, Engine, refused
 
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory):
-    with Engine(tmp_path_factory.mktemp("shop"), query_seconds=2, memory_mb=1000) as engine:
+    with Engine(tmp_path_factory.mktemp("shop"), memory_mb=1000) as engine:
         engine.upload("orders", ORDERS)
         yield engine
 
@@ -100,7 +100,6 @@ def test_ordinary_queries_run(shop, sql, rows):
         ("SELECT 1 -- " + "x" * 200_000, "LIMIT_EXCEEDED", "200,000"),
         ("SELECT repeat('x', 100000) FROM range(600)", "LIMIT_EXCEEDED", "fewer rows"),
         ("SELECT " + "[" * 60 + "1" + "]" * 60, "LIMIT_EXCEEDED", "50 deep"),
-        (SLOW_SQL, "TIME_LIMIT_EXCEEDED", "2 seconds"),
         ("SELECT len(list(range)) FROM range(200000000)", "MEMORY_LIMIT_EXCEEDED", ""),
     ],
     ids=lambda value: value[:30],
@@ -162,6 +161,13 @@ def test_a_limit_keeps_the_order_and_says_that_it_cut(shop):
     assert (result["rows"], result["truncated"]) == ([[4, 4], [3, 3]], True)
     assert [column["name"] for column in result["columns"]] == ["id", "id"]
     assert not shop.call("query", sql="FROM orders", limit=4)["truncated"]
+
+
+def test_a_query_that_takes_too_long_is_stopped_and_the_next_is_answered(tmp_path):
+    with Engine(tmp_path / "data", query_seconds=2) as engine:
+        with refused("TIME_LIMIT_EXCEEDED", "2 seconds"):
+            engine.rows(SLOW_SQL)
+        assert engine.rows("SELECT 1") == [[1]]
 
 
 def test_a_cancellation_interrupts_the_query(engine):

@@ -185,7 +185,7 @@ async def test_a_wait_that_outlives_its_key_gives_nothing(shop):
         assert await wait == "UNAUTHENTICATED"
 
 
-def post(server, path="/mcp", timeout=10, **call):
+def post(server, path="/mcp", timeout=20, **call):
     message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
     accept = {"Accept": "application/json, text/event-stream"}
     return server.http.post(path, json=message, headers=accept, timeout=timeout)

@@ -145,15 +145,16 @@ def test_an_agent_gets_no_more_from_a_page_than_from_the_api(server):
 
 
 def test_a_key_gets_no_value_from_the_pages_of_a_restricted_dataset(server, caplog):
-    server.upload("orders", ORDERS)
-    server.upload("orders", ORDERS.replace("7.25", "7.26"), mode="overwrite")
+    value = "711.2"  # which no time holds
+    for last_digit in "56":
+        server.upload("orders", ORDERS.replace("7.25", value + last_digit), mode="replace")
     agent = HttpClient(server.url, server.call("create_key", name="bot", scope="read")["key"])
     paths = ["/rows", "/rows?version=1", "/profile/computed", "/diff/computed?from_version=1"]
     with agent.http:
-        assert all("7.2" in server.http.get(f"/datasets/orders{path}").text for path in paths)
-        assert "7.2" in agent.http.get("/datasets/orders/profile/computed").text
+        assert all(value in server.http.get(f"/datasets/orders{path}").text for path in paths)
+        assert value in agent.http.get("/datasets/orders/profile/computed").text
         server.call("set_dataset_restricted", name="orders", restricted=True)
-        assert not any("7.2" in agent.http.get(f"/datasets/orders{path}").text for path in paths)
+        assert not any(value in agent.http.get(f"/datasets/orders{path}").text for path in paths)
         assert agent.http.get("/").status_code < 500
     assert not caplog.records
 
