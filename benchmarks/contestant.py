@@ -1,7 +1,6 @@
 """Starting a tool's worker process, and talking to it."""
 
 import json
-import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -9,22 +8,35 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from benchmarks.environments import programs
+from benchmarks.environments import plain_environment, programs
 from benchmarks.trial import BenchmarkFailed, Seconds
 
 SLUICEGATE, BARE = "sluicegate", "duckdb"
-PEERS = ("dbt", "sqlmesh", "dagster")
-LOADER = "dlt"
-TOOLS = (SLUICEGATE, *PEERS, LOADER, BARE)
-
+# Each as its module and `--only` name it, and as the table does.
+TOOLS = {
+    SLUICEGATE: "Sluicegate",
+    BARE: "DuckDB",
+    "dbt": "dbt",
+    "sqlmesh": "SQLMesh",
+    "dagster": "Dagster",
+    "dlt": "dlt",
+    "langgraph": "LangGraph",
+    "langgraph_exit": "LangGraph storing less",
+    "pydantic_ai": "Pydantic AI",
+    "openai_agents": "OpenAI Agents",
+}
 _NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
     "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
     "SQLMESH__DISABLE_ANONYMIZED_ANALYTICS": "true",
     "DAGSTER_DISABLE_TELEMETRY": "1",
     "RUNTIME__DLTHUB_TELEMETRY": "false",
+    "LANGSMITH_TRACING": "false",
+    "LANGCHAIN_TRACING_V2": "false",
+    "OPENAI_AGENTS_DISABLE_TRACING": "1",
+    "OTEL_SDK_DISABLED": "true",
+    "PYDANTIC_AI_NO_BANNER": "1",
 }
-_SETTINGS = ("SLUICEGATE_", "DBT_", "SQLMESH_", "DAGSTER_", "DLT_", "DESTINATION__")
 
 
 class Contestant:
@@ -47,29 +59,20 @@ class Contestant:
 
 
 @contextmanager
-def started(tool: str, scenario: str, folder: Path, inputs: Path) -> Iterator[Contestant]:
+def started(package: str, tool: str, scenario: str, inputs: Path) -> Iterator[Contestant]:
     """The worker ends when its input is closed."""
-    folder.mkdir()
+    (folder := inputs / tool).mkdir()
     log = folder / "output.log"
-    python = sys.executable if tool in (SLUICEGATE, BARE) else programs(tool) / "python"
-    # The caller's own settings could point a tool at a real project.
-    inherited = {key: value for key, value in os.environ.items() if not key.startswith(_SETTINGS)}
+    is_ours = tool in (SLUICEGATE, BARE)
+    python = sys.executable if is_ours else programs(tool.removesuffix("_exit")) / "python"
     homes = dict.fromkeys(["SQLMESH_HOME", "DLT_DATA_DIR"], str(folder / "home"))
     places = {"PYTHONPATH": str(Path(__file__).parents[1]), **homes}
     with (
         log.open("w") as output,
         subprocess.Popen(
-            [
-                python,
-                "-m",
-                "benchmarks.worker",
-                f"benchmarks.tools.{tool}",
-                scenario,
-                folder,
-                inputs,
-            ],
+            [python, "-m", "benchmarks.worker", f"{package}.{tool}", scenario, folder, inputs],
             cwd=folder,
-            env=inherited | _NO_TELEMETRY | places,
+            env=plain_environment() | _NO_TELEMETRY | places,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=output,

@@ -1,5 +1,6 @@
 """An environment for each peer, since their requirements conflict with ours and each other's."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from benchmarks.trial import BenchmarkFailed
 
 PEERS_FOLDER = Path(__file__).parent / ".peers"
 _REQUIREMENTS = Path(__file__).parent / "requirements"
+_PASSED_ON = ("PATH", "HOME", "LANG", "LC_ALL", "TMPDIR")
 
 
 def programs(name: str) -> Path:
@@ -21,6 +23,11 @@ def programs(name: str) -> Path:
         _uv("pip", "sync", "--python", folder, pins)
         shutil.copy(pins, installed)
     return folder / "bin"
+
+
+def plain_environment() -> dict[str, str]:
+    """The caller's own variables could hold keys, or point a tool at a real project."""
+    return {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
 
 
 def _uv(*arguments: str | Path) -> None:

@@ -1,6 +1,9 @@
 """The files that every tool reads, and the result that each must reach from them."""
 
+import shutil
 import subprocess
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import duckdb
@@ -18,6 +21,9 @@ from benchmarks.jobs import (
     Source,
 )
 from benchmarks.purchases import purchases_sql
+
+_NEW_ROWS = 1000  # in each step's file of purchases; the others are generated once
+_JOINED = {0: "not checked: it only sets up"}  # each step's digest, which two scenarios need
 
 
 def edit(inputs: Path, step: int) -> str:
@@ -44,33 +50,54 @@ def partitions(inputs: Path, step: int) -> str:
 def join(inputs: Path, step: int) -> str:
     _generate_tpch(inputs, ORDERS)
     _generate_tpch(inputs, LINEITEM)
-    return _expected(inputs, jobs.join_sql(step), ORDERS, LINEITEM)
+    if step not in _JOINED:
+        _JOINED[step] = _expected(inputs, jobs.join_sql(step), ORDERS, LINEITEM)
+    return _JOINED[step]
 
 
 def load(inputs: Path, step: int) -> str:
-    return _write_purchases(inputs, PURCHASES, step * jobs.LOAD_ROWS, jobs.LOAD_ROWS)
+    return _write_purchases(inputs, PURCHASES, *_blocks(jobs.LOAD_ROWS, step))
 
 
 def load_large(inputs: Path, step: int) -> str:
-    rows = 10 * jobs.LOAD_ROWS
-    return f"{load(inputs, step)} and {_write_purchases(inputs, MANY_PURCHASES, step * rows, rows)}"
+    many = _write_purchases(inputs, MANY_PURCHASES, *_blocks(10 * jobs.LOAD_ROWS, step))
+    return f"{load(inputs, step)} and {many}"
 
 
 def webhooks(inputs: Path, step: int) -> str:
     """A step sends its own events, after which those of every step so far must be stored."""
     count = jobs.EVENTS_PER_BURST * len(jobs.CONNECTIONS)
     _copy(purchases_sql(step * count, count), inputs / jobs.EVENTS_FILE)
-    return _write_purchases(inputs, PURCHASES, count, step * count)
+    return _write_purchases(inputs, PURCHASES, range(count, (step + 1) * count))
 
 
 def versions(inputs: Path, step: int) -> str:
-    writes = jobs.VERSIONS + step * jobs.COMMITS_PER_STEP
-    return _write_purchases(inputs, PURCHASES, 0, writes * jobs.ROWS_PER_VERSION)
+    first = jobs.VERSIONS * jobs.ROWS_PER_VERSION
+    further = step * jobs.COMMITS_PER_STEP * jobs.ROWS_PER_VERSION
+    return _write_purchases(inputs, PURCHASES, range(first), range(first, first + further))
 
 
-def _write_purchases(inputs: Path, source: Source, first: int, count: int) -> str:
-    _write(inputs, source, purchases_sql(first, count))
-    return _expected(inputs, f"FROM {source.name}", source)
+def _blocks(rows: int, step: int) -> tuple[range, range]:
+    kept = rows - _NEW_ROWS
+    return range(kept), range(kept + step * _NEW_ROWS, rows + step * _NEW_ROWS)
+
+
+def _write_purchases(inputs: Path, source: Source, *blocks: range) -> str:
+    written = [_write_block(inputs, block) for block in blocks]
+    with source.csv(inputs).open("wb") as whole:
+        for at, (file, _) in enumerate(written):
+            with file.open("rb") as part:
+                if at:
+                    part.readline()  # its header
+                shutil.copyfileobj(part, whole)
+    return jobs.digest_of_union(digest for _, digest in written)
+
+
+@cache
+def _write_block(inputs: Path, numbers: range) -> tuple[Path, str]:
+    block = replace(PURCHASES, name=f"purchases_{numbers.start}_to_{numbers.stop}")
+    _write(inputs, block, purchases_sql(numbers.start, len(numbers)))
+    return block.csv(inputs), _expected(inputs, f"FROM {block.name}", block)
 
 
 def _write_sales(inputs: Path, step: int) -> None:

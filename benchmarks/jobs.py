@@ -1,5 +1,6 @@
 """The tables and the SQL that every tool is given. Peers import this, so it needs no packages."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from pathlib import Path
@@ -131,3 +132,9 @@ def digest_sql(table: str) -> str:
     """Covers every cell, in any row order. MD5, since `hash` may differ between DuckDB versions."""
     row = "md5_number_lower(concat_ws('|', *COLUMNS(*)))"
     return f"SELECT count(*) || ' rows, checksum ' || coalesce(sum({row}), 0) FROM {table}"
+
+
+def digest_of_union(digests: Iterable[str]) -> str:
+    """Counts and checksums add up, so rows that many steps share are read only once."""
+    counts, checksums = zip(*(each.split(" rows, checksum ") for each in digests), strict=True)
+    return f"{sum(map(int, counts))} rows, checksum {sum(map(int, checksums))}"

@@ -1,114 +1,108 @@
-"""Results as Markdown and as JSON."""
+"""What the scenarios found, as Markdown and as JSON."""
 
 import os
 import platform
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from benchmarks.contestant import SLUICEGATE, TOOLS
-from benchmarks.figures import Figure, Unit
-from benchmarks.measure import Result
-from benchmarks.trial import COMPARED
+from benchmarks.rows import Row, medians
+
+_HEADER = ("Scenario", "Sluicegate", "Against", "Ratio", "Target", "Result")
+_VERDICTS = {True: "met", False: "**MISSED**", None: ""}
 
 
-def as_markdown(results: Sequence[Result]) -> str:
-    versions = {tool: found for result in results for tool, found in result.versions.items()}
-    tools = [tool for tool in TOOLS if tool in versions]
-    return "\n".join(
+@dataclass
+class Outcome:
+    scenario: str
+    rows: list[Row] = field(default_factory=list)
+    versions: dict[str, dict[str, str]] = field(default_factory=dict)  # of each tool's packages
+    seconds: float = 0
+    failure: str = ""
+    left_out: str = ""
+
+
+def as_markdown(outcomes: Sequence[Outcome]) -> str:
+    rows = [_row(each.scenario, row) for each in outcomes for row in each.rows]
+    table = "\n".join([_line(_HEADER), _line(["---"] * len(_HEADER)), *rows])
+    remarks = [remark for each in outcomes for remark in _remarks(each)]
+    versions = "; ".join(
+        ", ".join(map(" ".join, packages.items())) for packages in _versions(outcomes).values()
+    )
+    return "\n\n".join([table, *remarks, f"Machine: {_machine()}.", f"Versions: {versions}."])
+
+
+def lines_of(outcome: Outcome) -> list[str]:
+    return [*(_row(outcome.scenario, row) for row in outcome.rows), *_remarks(outcome)]
+
+
+def as_json(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    scenarios = {
+        each.scenario: {
+            "seconds": each.seconds,
+            "failure": each.failure or None,
+            "left_out": each.left_out or None,
+            "rows": [_row_as_json(row) for row in each.rows],
+        }
+        for each in outcomes
+    }
+    return {"machine": _machine(), "versions": _versions(outcomes), "scenarios": scenarios}
+
+
+def _row_as_json(row: Row) -> dict[str, Any]:
+    given = {name: value for name, value in vars(row).items() if name != "summary"}
+    return given | {"value": row.value, "ratio": row.ratio, "met": row.is_met}
+
+
+def _remarks(outcome: Outcome) -> list[str]:
+    if outcome.failure:
+        return [f"`{outcome.scenario}` **FAILED**: {outcome.failure.splitlines()[0]}"]
+    return [f"`{outcome.scenario}` was left out: {outcome.left_out}"] if outcome.left_out else []
+
+
+def _row(scenario: str, row: Row) -> str:
+    rivals, others = (
+        ", ".join(f"{name} {row.unit.show(value)}" for name, value in medians(named).items())
+        for named in (row.against, row.beside)
+    )
+    return _line(
         [
-            *_table(
-                ["Scenario", "Repeats", *tools, "Against the best rival", "Target", "Met"],
-                [_row(result, tools) for result in results if result.scenario.rivals],
-            ),
-            *_table(
-                ["Scenario", "Repeats", "Figure", SLUICEGATE, "Against", "Target", "Met"],
-                [_figure_row(each, figure) for each in results for figure in each.scenario.figures],
-            ),
-            "Times are medians after one warm-up. Every repeat's data was checked.",
-            "",
-            *(_note(result) for result in results),
-            "",
-            f"Machine: {_machine()}.",
-            "",
-            *(f"- {tool}: {', '.join(map(' '.join, versions[tool].items()))}" for tool in tools),
+            f"`{scenario}`: {row.figure}",
+            row.unit.show(row.value),
+            f"{rivals} ({others})".strip() if others else rivals,
+            "" if row.ratio is None else _ratio(row.ratio),
+            _target(row),
+            _VERDICTS[row.is_met] if all(row.against.values()) else "a rival was left out",
         ]
     )
 
 
-def as_json(results: Sequence[Result]) -> dict[str, Any]:
-    scenarios = {
-        result.scenario.name: {
-            **_summary(result),
-            "samples": result.samples,
-            "versions": result.versions,
-        }
-        for result in results
-    }
-    return {"machine": _machine(), "scenarios": scenarios}
+def _target(row: Row) -> str:
+    if row.at_most is not None:
+        return _ratio(row.at_most) if row.against else f"≤ {row.unit.show(row.at_most)}"
+    return "" if row.at_least is None else f"≥ {row.unit.show(row.at_least)}"
 
 
-def _summary(result: Result) -> dict[str, Any]:
-    if figures := result.scenario.figures:
-        return {"figures": {figure.name: result.value(figure) for figure in figures}}
-    return {
-        "median_seconds": {tool: result.median(tool) for tool in result.samples},
-        "best_rival": result.best_rival,
-        "speedup": result.speedup,
-        "target_speedup": result.scenario.speedup,
-    }
+def _ratio(of_times: float) -> str:
+    return f"{1 / of_times:.3g}x as fast" if of_times < 1 else f"{of_times:.3g}x as long"
 
 
-def _table(header: list[str], rows: list[list[str]]) -> list[str]:
-    lines = [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]
-    return [*lines, ""] if rows else []
+def _line(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(cells)} |"
 
 
-def _figure_row(result: Result, figure: Figure) -> list[str]:
-    judged, against, target, met = result.judged(figure), "", "", ""
-    unit = Unit.RATIO if figure.against else figure.unit
-    if figure.against:
-        other = figure.unit.show(result.median(SLUICEGATE, figure.against))
-        against = f"{unit.show(judged)} {figure.against} ({other})"
-    if figure.at_most:
-        target, met = f"at most {unit.show(figure.at_most)}", _met(judged <= figure.at_most)
-    if figure.at_least:
-        target, met = f"at least {unit.show(figure.at_least)}", _met(judged >= figure.at_least)
-    repeats, value = str(len(result.samples[SLUICEGATE])), figure.unit.show(result.value(figure))
-    return [result.scenario.name, repeats, figure.name, value, against, target, met]
-
-
-def _met(is_met: bool) -> str:
-    return "yes" if is_met else "no"
-
-
-def _row(result: Result, tools: Sequence[str]) -> list[str]:
-    scenario, speedup = result.scenario, result.speedup
-    repeats = len(next(iter(result.samples.values())))
-    times = [
-        Unit.SECONDS.show(result.median(tool)) if tool in result.samples else "" for tool in tools
-    ]
-    ratio = met = ""
-    if speedup is not None:
-        ratio = f"{_ratio(speedup)} ({result.best_rival})"
-        if all(rival in result.samples for rival in scenario.rivals):
-            met = _met(speedup >= scenario.speedup)
-    return [scenario.name, str(repeats), *times, ratio, _ratio(scenario.speedup), met]
-
-
-def _note(result: Result) -> str:
-    others = [
-        f"The {figure} took {tool} {Unit.SECONDS.show(result.median(tool, figure))}."
-        for tool, samples in result.samples.items()
-        for figure in samples[0]
-        if figure != COMPARED and result.scenario.rivals
-    ]
-    return " ".join([f"- `{result.scenario.name}`:", result.scenario.note, *others])
-
-
-def _ratio(speedup: float) -> str:
-    return f"{speedup:.2f}x as fast" if speedup >= 1 else f"{1 / speedup:.2f}x as long"
+def _versions(outcomes: Sequence[Outcome]) -> dict[str, dict[str, str]]:
+    """A peer's DuckDB is named only where it is not Sluicegate's."""
+    own = {name: version(name) for name in ("sluicegate", "duckdb")}
+    found = {"sluicegate": own}
+    for tool, packages in (each for outcome in outcomes for each in outcome.versions.items()):
+        further = {name: number for name, number in packages.items() if own.get(name) != number}
+        if further and further not in found.values():
+            found[tool] = found.get(tool, {}) | further
+    return found
 
 
 def _machine() -> str:

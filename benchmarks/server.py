@@ -15,6 +15,7 @@ from typing import Any
 import httpx
 from websockets.sync.client import ClientConnection, connect
 
+from benchmarks.environments import plain_environment
 from benchmarks.trial import BenchmarkFailed
 
 _PATIENCE_SECONDS = 1800
@@ -76,6 +77,22 @@ class Api:
         status = Path(f"/proc/{self._process_id}/status").read_text()
         return int(status.partition("VmHWM:")[2].split()[0]) * 1024
 
+    def processor_seconds(self) -> float:
+        """What the server's threads have used since it started, in user and in kernel mode."""
+        fields = Path(f"/proc/{self._process_id}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def add_pipeline(self, dataset: str, sql: str, sources: list[str]) -> None:
+        """Returns once its first run has written the dataset."""
+        self.call(
+            "create_pipeline",
+            name=f"build_{dataset}",
+            sources=[{"dataset": source} for source in sources],
+            stages=[{"name": "result", "sql": sql}],
+            destination={"dataset": dataset},
+        )
+        self.wait(self.call("deploy_pipeline", name=f"build_{dataset}")["run_id"])
+
     def wait(self, run_id: int) -> None:
         run = self.call("get_run", id=run_id, wait_seconds=_PATIENCE_SECONDS)
         if run["state"] != "Completed":
@@ -103,19 +120,19 @@ def serving(data: Path) -> Iterator[Api]:
     key = secrets.token_urlsafe(32)
     with subprocess.Popen(
         [sys.executable, "-m", "cli", "serve", "--data", data, "--host=127.0.0.1", "--port=0"],
-        env=os.environ | {"SLUICEGATE_ADMIN_KEY": key},
+        env=plain_environment() | {"SLUICEGATE_ADMIN_KEY": key},
         stdout=subprocess.PIPE,
         text=True,
     ) as server:
         try:
             with httpx.Client(
-                base_url=_address(server),
                 headers={"Authorization": f"Bearer {key}"},
                 timeout=_PATIENCE_SECONDS,
                 # Shorter than the server's, so that a request never meets a closing connection.
                 limits=httpx.Limits(max_connections=1, keepalive_expiry=4),
                 trust_env=False,
             ) as http:
+                http.base_url = _address(server)
                 http.get("/healthz").raise_for_status()
                 yield Api(http, server.pid)
         finally:

@@ -10,18 +10,22 @@ import psycopg2
 
 from benchmarks import inputs as files
 from benchmarks.jobs import DATABASE_FILE, PURCHASES, digest_sql
+from benchmarks.scenario import Bench
 from tests.databases import PostgresServer
 
 EQUAL = "what the source holds"
 
 
 @contextmanager
-def running(inputs: Path) -> Iterator[None]:
+def running(bench: Bench) -> Iterator[None]:
     with PostgresServer() as server:
         database = server.new_database()
         columns = ", ".join(map(" ".join, PURCHASES.columns.items()))
         database.execute(f"CREATE TABLE {PURCHASES.name} ({columns}, PRIMARY KEY (id))")
-        (inputs / DATABASE_FILE).write_text(json.dumps(database.config))
+        (bench.folder / DATABASE_FILE).write_text(json.dumps(database.config))
+        with closing(connect(bench.folder)) as connection:
+            version = connection.get_parameter_status("server_version").split()[0]
+        bench.versions["postgresql"] = {"PostgreSQL": version}
         yield
 
 

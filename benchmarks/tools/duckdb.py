@@ -61,7 +61,7 @@ class Confirm(Join):
         """The query's own time leaves out writing its rows to a file."""
         alone = timed(self.connection.execute, f"CREATE TABLE held AS {jobs.join_sql(step)}")
         self.connection.execute("DROP TABLE held")
-        return {COMPARED: alone, "query, written to Parquet,": timed(self.run, step)}
+        return {COMPARED: alone, "written to Parquet": timed(self.run, step)}
 
 
 class Load(_Bare):
@@ -72,4 +72,4 @@ class Load(_Bare):
         """Left to detect the types, it reads money as floats. So that file is not the result."""
         detecting = timed(self.write, f"FROM {literal(PURCHASES.csv(self.inputs))}", jobs.RESULT)
         self.prepare(step)
-        return {**super().measure(step), "load, with types guessed from a sample,": detecting}
+        return {**super().measure(step), "with types guessed from a sample": detecting}

@@ -1,24 +1,23 @@
-"""Times Home's canvas in Chromium, on workspaces of several shapes, and prints a Markdown table.
+"""Home's canvas in Chromium, on workspaces of several shapes.
 
 Each workspace is built through the API, and all its pipelines have run. A time ends with the frame
-after the one that first holds every node. The exit status is 1 if a median misses the target.
+after the one that first holds every node.
 """
 
-import argparse
 import random
 import shutil
-import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from statistics import median
-from tempfile import TemporaryDirectory
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from benchmarks.figures import Unit
+from benchmarks.rows import Row, slowest
+from benchmarks.scenario import Bench
 from benchmarks.server import Api, serving
+from benchmarks.trial import BenchmarkFailed
 
-TARGET_SECONDS = 1
+_NODES, _TARGET_SECONDS = 500, 1
+_FIGURES = (f"{_NODES} nodes, with nothing cached", "from another page", "opening a node's pane")
 
 # Each dataset in turn, with the datasets that its pipeline reads. One that reads none is uploaded.
 Steps = Iterator[tuple[str, list[str]]]
@@ -83,17 +82,10 @@ def build(api: Api, steps: Steps, nodes: int, rows: Path) -> None:
         if nodes <= 0:
             return
         nodes -= 2 if sources else 1
-        if not sources:
+        if sources:
+            api.add_pipeline(name, " UNION ".join(f"FROM {each}" for each in sources), sources)
+        else:
             api.upload(rows, dataset=name)
-            continue
-        api.call(
-            "create_pipeline",
-            name=f"build_{name}",
-            sources=[{"dataset": each} for each in sources],
-            stages=[{"name": "result", "sql": " UNION ".join(f"FROM {each}" for each in sources)}],
-            destination={"dataset": name},
-        )
-        api.wait(api.call("deploy_pipeline", name=f"build_{name}")["run_id"])
 
 
 def trial(browser: Browser, api: Api, nodes: int) -> list[float]:
@@ -113,36 +105,23 @@ def _click(page: Page, pressed: str, awaited: str, count: int = 1) -> float:
     return float(page.evaluate(_AFTER_A_CLICK, [pressed, awaited, count])) / 1000
 
 
-def measure(browser: Browser, shape: str, nodes: int, trials: int) -> bool:
-    with TemporaryDirectory() as folder, serving(Path(folder, "data")) as api:
-        (rows := Path(folder, "rows.csv")).write_text("id,amount\n1,2.50\n2,4.00\n")
-        build(api, SHAPES[shape](nodes, random.Random(1)), nodes, rows)
-        sizes = [len(part) for part in api.call("get_landscape").values()]
-        times = list(zip(*(trial(browser, api, sizes[0]) for _ in range(trials)), strict=True))
-    medians = [median(each) for each in times]
-    cells = [shape, *map(str, sizes), *map(Unit.SECONDS.show, [*medians, max(map(max, times))])]
-    print(f"| {' | '.join(cells)} |", flush=True)
-    return max(medians) <= TARGET_SECONDS
+def measure(bench: Bench, browser: Browser, shape: str) -> list[list[float]]:
+    (rows := bench.folder / "rows.csv").write_text("id,amount\n1,2.50\n2,4.00\n")
+    with serving(bench.folder / shape) as api:
+        build(api, SHAPES[shape](_NODES, random.Random(1)), _NODES, rows)
+        nodes = len(api.call("get_landscape")["nodes"])
+        return [trial(browser, api, nodes) for _ in range(bench.repeats(5))]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.canvas", description=__doc__)
-    parser.add_argument("--shape", action="append", choices=SHAPES, help="by default, all")
-    parser.add_argument("--nodes", type=int, default=500)
-    parser.add_argument("--trials", type=int, default=5)
-    arguments = parser.parse_args()
+def canvas(bench: Bench) -> Iterator[Row]:
     if not (chromium := shutil.which("chromium")):
-        parser.error("this needs `chromium` on PATH")
-    print("| Shape | Nodes | Edges | First visit | From another page | Opening a pane | Slowest |")
-    print("|---|---|---|---|---|---|---|")
+        raise BenchmarkFailed("This needs `chromium` on PATH.")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=chromium, args=["--disable-background-networking"]
         )
-        shapes = arguments.shape or SHAPES
-        met = [measure(browser, each, arguments.nodes, arguments.trials) for each in shapes]
-    sys.exit(0 if all(met) else 1)
-
-
-if __name__ == "__main__":
-    main()
+        bench.versions["chromium"] = {"Chromium": browser.version}
+        trials = {shape: measure(bench, browser, shape) for shape in SHAPES}
+    for at, figure in enumerate(_FIGURES):
+        shapes = {shape: [times[at] for times in found] for shape, found in trials.items()}
+        yield slowest(figure, shapes, at_most=_TARGET_SECONDS)

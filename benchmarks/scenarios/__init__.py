@@ -1,0 +1,36 @@
+"""Every scenario, in the table's order. Each is known by its function's name."""
+
+from benchmarks.scenario import Scenario
+from benchmarks.scenarios import (
+    canvas,
+    chat,
+    commands,
+    grid,
+    ingestion,
+    pallets,
+    pipelines,
+    server,
+    syncs,
+)
+
+_ALL: list[Scenario] = [
+    pipelines.edit,
+    pipelines.chain,
+    pipelines.partitions,
+    pipelines.join,
+    chat.confirm,
+    chat.cycle,
+    ingestion.load,
+    ingestion.load_large,
+    ingestion.webhooks,
+    ingestion.versions,
+    syncs.snapshot,
+    syncs.changes,
+    server.server,
+    commands.commands,
+    commands.workspace_files,
+    canvas.canvas,
+    grid.grid,
+    pallets.pallets,
+]
+SCENARIOS = {scenario.__name__: scenario for scenario in _ALL}
