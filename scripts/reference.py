@@ -37,14 +37,10 @@ Generated from the code by `python -m scripts.reference`.
 
 ## Operations
 
-Call one with `POST /api/<operation>`, a JSON body and `Authorization: Bearer KEY`. Success is 200.
-A refusal is a 4xx with `{"error": {"code", "message", "hint"}}`. `/openapi.json` has the full
-schemas. `?` marks what may be left out.
+Call one through the [HTTP API](api.md), or with `sluicegate call`. `?` marks what may be left out.
 
-In `rows`, each row is a list. Dates are ISO text. Decimals, and integers past 2^53, are exact text.
-
-A signed-in person and the admin key can call everything. The last two columns say what chat can do
-(`card` waits for Confirm), and which key an agent needs.
+The last three columns say which [role](people.md#roles) a person needs, what chat can do (`card`
+waits for Confirm), and which key an agent needs.
 """
 
 

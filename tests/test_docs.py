@@ -8,7 +8,7 @@ from core.pipelines.definition import Definition
 from evals.transcript import Transcript
 from scripts.reference import CORE_MODULES, PAGE, reference
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).resolve().parent.parent
 
 
 def yaml_examples(page):
@@ -36,10 +36,30 @@ def test_the_transcript_example_is_valid():
     assert Transcript.model_validate(example).replies
 
 
-def test_links_between_pages_lead_somewhere():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.S)
+
+
+def links(page):
+    """Each relative link's file, and its anchor or ''."""
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        yield (page.parent / path).resolve() if path else page, anchor
+
+
+def anchors(page):
+    """As GitHub makes them from headings."""
+    headings = re.findall(r"^#+ (.+)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_and_their_anchors_lead_somewhere():
+    broken = [
+        f"{page.name} links to {target.name}#{anchor}"
+        for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
 
 
 def test_the_lock_file_holds_only_pinned_names():

@@ -36,7 +36,7 @@ class Echo(AppType):
 
 @pytest.fixture(autouse=True)
 def example_types(tmp_path, monkeypatch):
-    manual = (Path(__file__).parents[2] / "docs" / "apps.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "extending.md").read_text("utf-8")
     site = tmp_path / "site"
     (metadata := site / "examples-1.dist-info").mkdir(parents=True)
     (site / "word_count.py").write_text(re.search(r"```python\n(.*?)```", manual, re.S)[1])

@@ -54,7 +54,7 @@ class Varied(AppType):
 
 @pytest.fixture(autouse=True)
 def page_types(example_types, tmp_path):  # noqa: F811
-    manual = (Path(__file__).parents[2] / "docs" / "apps.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "extending.md").read_text("utf-8")
     site = tmp_path / "site"
     (screen := site / "word_count_screen").mkdir()
     (screen / "screen.js").write_text(re.search(r"```js\n(.*?)```", manual, re.S)[1])

@@ -82,9 +82,11 @@ def test_an_apis_records_may_lack_fields_or_be_none(engine, service):
 @pytest.fixture
 def other_package(tmp_path, monkeypatch):
     """The manual's example, and a connector that cannot be loaded."""
-    manual = (Path(__file__).parents[2] / "docs" / "connections.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "extending.md").read_text("utf-8")
     (metadata := tmp_path / "site" / "counter-1.dist-info").mkdir(parents=True)
-    (metadata.parent / "counter.py").write_text(re.search(r"```python\n(.*?)```", manual, re.S)[1])
+    (metadata.parent / "counter.py").write_text(
+        re.findall(r"```python\n(.*?)```", manual, re.S)[-1]
+    )
     (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: counter\nVersion: 1\n")
     points = "[sluicegate.connectors]\ncounter = counter:Counter\nbroken = nowhere:Broken\n"
     (metadata / "entry_points.txt").write_text(points)

@@ -1,4 +1,4 @@
-// Hosts an app type's own screen. docs/apps.md has the contract.
+// Hosts an app type's own screen. docs/extending.md has the contract.
 
 import { byId, element, problemBox } from "./dom.js";
 import { call } from "./server.js";
