@@ -53,7 +53,8 @@ class Sweeper:
             self._next_retention = moment + pause
         while self._released and self._released[0][0] <= moment:
             self._workspace.store.discard(self._released.popleft()[1])
-        return min(self._next_sweep, self._next_retention)
+        next_discard = self._released[0][0] if self._released else self._next_sweep
+        return min(self._next_sweep, self._next_retention, next_discard)
 
     def _retain(self, moment: datetime) -> bool:
         with self._workspace.catalog.write() as transaction:

@@ -4,7 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from core.catalog.tables import now
 from core.events import Event, Events, Topic
@@ -29,11 +29,11 @@ def timer(events: Events, duty: Callable[[datetime], datetime | None]) -> Iterat
         while not stopping.is_set():
             try:
                 due, after_fault = duty(now()), 1.0
-                wait = min((due - now()).total_seconds(), _LONGEST_WAIT_SECONDS) if due else None
             except Exception:
                 log.exception("A timed duty failed, and will be tried again")
-                wait, after_fault = after_fault, min(2 * after_fault, _LONGEST_WAIT_SECONDS)
-            woken.wait(wait)
+                due = now() + timedelta(seconds=after_fault)
+                after_fault = min(2 * after_fault, _LONGEST_WAIT_SECONDS)
+            _sleep_until(due, woken)
             woken.clear()
 
     def stop() -> None:
@@ -42,3 +42,13 @@ def timer(events: Events, duty: Callable[[datetime], datetime | None]) -> Iterat
 
     with events.served_by("timer", notice, work, stop):
         yield
+
+
+def _sleep_until(due: datetime | None, woken: threading.Event) -> None:
+    if due is None:
+        woken.wait()
+        return
+    while (left := (due - now()).total_seconds()) > _LONGEST_WAIT_SECONDS:
+        if woken.wait(_LONGEST_WAIT_SECONDS):
+            return
+    woken.wait(left)

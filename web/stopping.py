@@ -6,13 +6,14 @@ import signal
 import socket
 from types import FrameType
 
-import uvicorn
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from uvicorn import Config
 
 from core.background import Work
 from core.errors import Refusal
 from core.monitoring.logs import log_event
+from web.idling import QuietServer
 from web.refusals import refusal_response
 
 
@@ -22,8 +23,8 @@ class ServerStopping(Refusal):
     status = 503
 
 
-class GracefulServer(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, work: Work) -> None:
+class GracefulServer(QuietServer):
+    def __init__(self, config: Config, work: Work) -> None:
         super().__init__(config)
         self._work, self._seconds_for_runs = work, 0
 

@@ -184,7 +184,8 @@ def test_keys_expire_and_are_cleaned(engine, monkeypatch):
     feed.batch('{"a": 2}', key="forgotten")
     monkeypatch.setattr(receipts, "now", lambda: later)
     feed.batch('{"a": 3}', key="used again")
-    receipts.forget_expired_keys(engine.workspace.catalog, later)
+    next_look = receipts.forget_expired_keys(engine.workspace.catalog, later + timedelta(hours=1))
+    assert next_look == later + receipts.KEY_LIFETIME
     with engine.workspace.catalog.read() as session:
         assert session.exec(select(WebhookReceipt.key)).all() == ["used again"]
     assert feed.table() == {"a": ("BIGINT", [1, 2, 3])}

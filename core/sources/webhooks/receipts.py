@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, delete, insert, tuple_
+from sqlalchemy import bindparam, delete, func, insert, tuple_
 from sqlmodel import Session, col, select
 
 from core.catalog.database import Catalog, Transaction
@@ -67,7 +67,11 @@ def forget_expired_keys(catalog: Catalog, moment: datetime) -> datetime:
     """Gives the time at which to look again."""
     with catalog.write() as transaction:
         forgotten = transaction.connection().execute(_FORGET, {"now": moment}).rowcount
-    return now() + timedelta(seconds=0.01 if forgotten == _FORGOTTEN_AT_ONCE else 60)
+        earliest = transaction.exec(select(func.min(WebhookReceipt.expires_at))).one()
+    if forgotten == _FORGOTTEN_AT_ONCE:
+        return now() + timedelta(seconds=0.01)
+    # A key that is yet to come expires no sooner than a lifetime from now.
+    return max(earliest or moment + KEY_LIFETIME, moment + timedelta(minutes=1))
 
 
 def _by_hook(keys: Iterable[Key]) -> list[dict[str, Any]]:
