@@ -1,12 +1,14 @@
 """The verbs that load the server's code. Each imports it itself, so the others start quickly."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, NoReturn
 
 import typer
+
+from cli.loading import loading
 
 Data = Annotated[Path, typer.Option(envvar="SLUICEGATE_DATA", help="The workspace's folder.")]
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
@@ -107,7 +109,12 @@ def evaluate(
 
 
 def _serve(data: Path, host: str, port: int, demo: bool) -> None:
-    import gc
+    with ExitStack() as starting:
+        starting.enter_context(loading())
+        _run_server(data, host, port, demo, on_ready=starting.close)
+
+
+def _run_server(data: Path, host: str, port: int, demo: bool, on_ready: Callable[[], None]) -> None:
     import signal
     import sys
     from importlib.metadata import version
@@ -139,7 +146,7 @@ def _serve(data: Path, host: str, port: int, demo: bool) -> None:
             typer.echo(f"Open this link to sign in. It works once:\n\n    {server.sign_in_link}\n")
         release = version("sluicegate")
         log_event("server_started", {"url": server.url, "data": folder, "release": release})
-        gc.freeze()  # what start-up loaded stays for good, so collections need not walk it
+        on_ready()
         server.run()
     log_event("server_stopped", {})
 

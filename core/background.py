@@ -18,12 +18,12 @@ from core.apps.workers import Workers
 from core.catalog.database import Lease
 from core.datasets.delta import publishing_delta
 from core.datasets.upkeep import keeping_tidy
+from core.extras import require_extra
 from core.monitoring.logs import log_event
 from core.pipelines.triggers import start_scheduled_runs
 from core.runs.executor import Executor, Site
 from core.runs.parting import await_runs, hand_back
 from core.runs.runner import Runner
-from core.settings import require_extra
 from core.sources.folders.watcher import watching_folders
 from core.sources.syncs.supervisor import Supervisor
 from core.sql.statement import warm_up

@@ -13,8 +13,9 @@ from core.catalog.shared.catalog import SharedCatalog
 from core.catalog.tables import User
 from core.errors import Refusal
 from core.events import Events
+from core.extras import require_extra
 from core.resources.tables import CatalogIdentity
-from core.settings import EngineSettings, require_extra
+from core.settings import EngineSettings
 from core.storage.files import DATA, Files
 from core.storage.folder import Folder
 

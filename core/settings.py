@@ -1,12 +1,9 @@
 """The engine's settings, read from SLUICEGATE_* environment variables."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
-
-from core.errors import Refusal
 
 
 class EngineSettings(BaseSettings):
@@ -91,15 +88,3 @@ def _is_well_formed(url: str) -> bool:
         return "@" not in (make_url(url).host or "")
     except (ValueError, ArgumentError):
         return False
-
-
-class ExtraNotInstalled(Refusal):
-    """A setting needs one of the package's extras."""
-
-
-def require_extra(extra: str, module: str, setting: str) -> None:
-    if not find_spec(module):
-        raise ExtraNotInstalled(
-            f"{setting} needs the `{extra}` extra.",
-            hint=f"In a clone of the project, run `pip install '.[{extra}]'`.",
-        )

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+from core.catalog.embedded import empty_catalog
 from tests.harness import pipeline
 
 ORDERS = "OrderID,OrderDate\n1,1996-07-04 00:00:00.000\n2,1996-07-20 00:00:00.000\n3,1996-08-01 00:00:00.000\n"
@@ -69,3 +70,13 @@ with web.server.open_server(web.server.EngineSettings(), web.server.WebSettings(
     pass
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def test_a_start_on_a_current_folder_loads_nothing_that_it_can_do_without(tmp_path):
+    (tmp_path / "catalog.db").write_bytes(empty_catalog())
+    script = """
+import sys, web.server as server
+with server.open_server(server.EngineSettings(data="."), server.WebSettings(), "127.0.0.1", 0):
+    print(*{"alembic", "httpx", "litellm", "mcp", "numpy", "sqlglot"} & sys.modules.keys())
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).strip() == b""

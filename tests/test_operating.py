@@ -7,6 +7,8 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from http.client import HTTPConnection
 
 import httpx
@@ -221,6 +223,12 @@ def test_behind_a_tls_proxy_cookies_are_secure_and_guesses_count_by_client(tmp_p
 
 
 @pytest.mark.embedded
+def test_a_server_that_has_no_tick_still_dates_its_answers(server):
+    before = datetime.now(UTC).replace(microsecond=0)
+    dated = parsedate_to_datetime(server.http.get("/healthz").headers["date"])
+    assert before <= dated <= datetime.now(UTC)
+
+
 def test_what_cannot_be_opened_gets_one_line(engine, tmp_path, monkeypatch):
     monkeypatch.setattr("signal.signal", lambda *_: None)
     monkeypatch.setattr("web.logs.start_logging", lambda **_: None)
@@ -243,6 +251,6 @@ def test_what_cannot_be_opened_gets_one_line(engine, tmp_path, monkeypatch):
     assert "CATALOG_UNAVAILABLE" in said(new, catalog_url=nobody)
     for wrong in ("postgresql://u:hunter2/x", "postgresql://u:a@hunter2@127.0.0.1/x", "hunter2"):
         assert "catalog_url: " in said(new, catalog_url=wrong)
-    monkeypatch.setattr("core.settings.find_spec", lambda _: None)
+    monkeypatch.setattr("core.extras.find_spec", lambda _: None)
     assert "`postgres` extra" in said(new, catalog_url=nobody)
     assert "`cluster` extra" in said(new, storage_url="s3://data")

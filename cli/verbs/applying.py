@@ -10,6 +10,7 @@ import typer
 from cli.client.errors import Json, Refused
 from cli.client.output import counted, note, print_diff, say, waiting
 from cli.client.session import Session
+from cli.loading import loading
 from cli.workspace.files import Folder
 
 if TYPE_CHECKING:
@@ -22,12 +23,13 @@ Chosen = Annotated[
 
 def validate(session: Session, path: Chosen = None) -> None:
     """Check workspace files, with no server."""
-    from core.resources.documents import File
-    from core.resources.faults import InvalidWorkspace, Report, in_order
-    from core.resources.validation import validate as check
+    with loading():  # each kind's code is loaded as a file needs it
+        from core.resources.documents import File
+        from core.resources.faults import InvalidWorkspace, Report, in_order
+        from core.resources.validation import validate as check
 
-    folder, report = _folder(session, path), Report(is_offline=True)
-    resources = check([File(**each) for each in folder.files()], folder.variables(), report)
+        folder, report = _folder(session, path), Report(is_offline=True)
+        resources = check([File(**each) for each in folder.files()], folder.variables(), report)
     _warn([each.model_dump() for each in in_order(report.warnings)])
     try:
         report.require_no_faults(outcome="")

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-import httpx
 from pydantic import HttpUrl
 from sqlmodel import col, func, select
 
@@ -74,6 +73,8 @@ def message(headlines: Sequence[str]) -> dict[str, Any]:
 
 def post(url: str, body: dict[str, Any]) -> str | None:
     """What went wrong, in words that leave out the URL, which is a secret."""
+    import httpx  # slow to load, and most servers never need it
+
     try:
         response = httpx.post(url, json=body, timeout=10)
     except httpx.HTTPError as error:

@@ -8,13 +8,12 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from alembic.migration import MigrationContext
-
 from core.backups.manifest import CATALOG, FORMAT, MANIFEST, Manifest, checksum
 from core.backups.needs import is_in_use, required_files
 from core.backups.rows import copy_catalog, tables_in
-from core.catalog.database import Catalog, upgrade
+from core.catalog.database import Catalog
 from core.catalog.embedded import EmbeddedCatalog
+from core.catalog.migrating import current_revision, upgrade
 from core.catalog.tables import now
 from core.errors import Refusal, counted
 from core.events import Events
@@ -116,7 +115,7 @@ def _snapshot(
             if not is_in_use(session):
                 raise NoWorkspace("The catalog holds no workspace.")
             source, target = session.connection(), transaction.connection()
-            upgrade(target, MigrationContext.configure(source).get_current_revision() or "base")
+            upgrade(target, current_revision(source))
             copy_catalog(tables_in(target), source, target)
         with copy.write() as transaction:
             upgrade(transaction.connection())

@@ -13,8 +13,8 @@ from core.backups.detaching import Detached, detach
 from core.backups.manifest import CATALOG, Manifest, NewerBackup
 from core.backups.needs import is_in_use, required_files
 from core.backups.rows import copy_catalog, tables_in
-from core.catalog.database import NewerDataFolder
 from core.catalog.embedded import EmbeddedCatalog
+from core.catalog.migrating import NewerDataFolder
 from core.errors import Refusal
 from core.events import Events
 from core.opening import (

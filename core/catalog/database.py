@@ -7,13 +7,11 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TypeVar
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
 from sqlalchemy import Connection, Engine
 from sqlmodel import Session
 from sqlmodel.sql.expression import SelectOfScalar
 
+from core.catalog.migrating import upgrade
 from core.catalog.tables import App, Dataset, Pipeline
 from core.errors import Refusal
 from core.events import Event, Events, Topic
@@ -22,10 +20,6 @@ from core.monitoring.logs import Fields, log_event
 Named = TypeVar("Named", App, Dataset, Pipeline)
 
 _writes_forbidden: ContextVar[bool] = ContextVar("writes_forbidden", default=False)
-
-
-class NewerDataFolder(Refusal):
-    """This workspace was written by a newer release of Sluicegate. Upgrade to open it."""
 
 
 class CatalogUnavailable(Refusal):
@@ -104,13 +98,6 @@ class Catalog(ABC):
             upgrade(transaction.connection())
 
 
-def upgrade(connection: Connection, revision: str = "head") -> None:
-    try:
-        command.upgrade(migration_config(connection), revision)
-    except CommandError as error:
-        raise NewerDataFolder from error
-
-
 def find_named(session: Session, statement: SelectOfScalar[Named], name: str) -> Named | None:
     """A session sees one state of the catalog, so it need ask for each name only once."""
     found: Named | None = session.info.get((statement, name))
@@ -128,9 +115,3 @@ def writes_forbidden(forbidden: bool = True) -> Iterator[None]:
         yield
     finally:
         _writes_forbidden.reset(token)
-
-
-def migration_config(connection: Connection) -> Config:
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", "core.catalog:migrations")
-    return config

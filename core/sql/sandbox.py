@@ -15,6 +15,7 @@ import duckdb
 from core.errors import Refusal
 from core.sql import errors
 from core.sql.quoting import string
+from core.sql.statement import empty_instance
 
 Connection = duckdb.DuckDBPyConnection
 T = TypeVar("T")
@@ -206,7 +207,7 @@ def refusal_for(error: duckdb.Error, place: str = "") -> Refusal:
 
 def machine_memory_bytes() -> int:
     """What DuckDB would take for itself: 80% of the machine's or the container's memory."""
-    with duckdb.connect() as connection:
+    with empty_instance().cursor() as connection:
         [(size,)] = connection.execute(
             "SELECT parse_formatted_bytes(current_setting('memory_limit'))"
         ).fetchall()

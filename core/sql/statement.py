@@ -100,13 +100,13 @@ def warm_up() -> None:
 def _parser() -> duckdb.DuckDBPyConnection:
     """This thread's own connection to an instance that holds nothing."""
     if not hasattr(_threads, "parser"):
-        _threads.parser = _empty_instance().cursor()
+        _threads.parser = empty_instance().cursor()
     parser: duckdb.DuckDBPyConnection = _threads.parser
     return parser
 
 
 @cache
-def _empty_instance() -> duckdb.DuckDBPyConnection:
+def empty_instance() -> duckdb.DuckDBPyConnection:
     return duckdb.connect(config={"enable_external_access": False, "threads": 1})
 
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from core.settings import require_extra
+from core.extras import require_extra
 
 DATA = "parquet"
 

@@ -7,7 +7,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy.exc import IntegrityError
 from sqlmodel import SQLModel, insert, select
 
-from core.catalog.database import NewerDataFolder
+from core.catalog.migrating import NewerDataFolder
 from core.catalog.tables import User
 from core.opening import CatalogMissing, DataFolderInUse
 from tests.harness import ORDERS, Engine

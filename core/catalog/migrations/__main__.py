@@ -5,7 +5,7 @@ import sys
 from alembic import command
 from sqlalchemy import create_engine
 
-from core.catalog.database import migration_config
+from core.catalog.migrating import migration_config
 
 with create_engine("sqlite://").begin() as connection:
     config = migration_config(connection)
