@@ -20,9 +20,10 @@ from core.datasets.delta import publishing_delta
 from core.datasets.upkeep import keeping_tidy
 from core.extras import require_extra
 from core.monitoring.logs import log_event
+from core.outages import log_failure
 from core.pipelines.triggers import start_scheduled_runs
 from core.runs.executor import Executor, Site
-from core.runs.parting import await_runs, hand_back
+from core.runs.handover import await_runs, hand_back, leases_with_runs, take_over
 from core.runs.runner import Runner
 from core.sources.folders.watcher import watching_folders
 from core.sources.syncs.supervisor import Supervisor
@@ -46,11 +47,7 @@ def working(workspace: Workspace) -> Iterator["Work"]:
         term = stack.enter_context(closing(Work(workspace)))
         term.keep_up()
         if workspace.catalog.is_shared:
-            ending = threading.Event()
-            thread = threading.Thread(target=term.go_on, args=(ending,), name="term", daemon=True)
-            thread.start()
-            stack.callback(thread.join)
-            stack.callback(ending.set)
+            stack.enter_context(term.going_on())
         yield term
         term.let_runs_finish()
 
@@ -58,12 +55,12 @@ def working(workspace: Workspace) -> Iterator["Work"]:
 @contextmanager
 def executing_runs(
     workspace: Workspace, parting: threading.Event | None = None
-) -> Iterator[tuple[Runner, AppRunner]]:
+) -> Iterator[AppRunner]:
     parting = parting or threading.Event()
     with closing(_executor(workspace)) as executor:
-        runners = Runner(workspace, executor, parting), AppRunner(workspace, executor, parting)
-        with runners[0].running(), runners[1].running():
-            yield runners
+        apps = AppRunner(workspace, executor, parting)
+        with Runner(workspace, executor, parting).running(), apps.running():
+            yield apps
 
 
 def _executor(workspace: Workspace) -> Executor:
@@ -123,21 +120,25 @@ class Work:
             if self.has_lease:
                 await_runs(self._lease.catalog, self._deadline)
 
-    def keep_up(self) -> None:
+    def keep_up(self) -> bool:
+        """Says whether runs are under way on any server."""
         if self._has_begun and self._lease.is_lost:
             self.close()
         if not self._has_begun:
             self._lease = self._stack.enter_context(self._workspace.catalog.leased())
             self._leased = replace(self._workspace, catalog=self._lease.catalog)
             self._stack.callback(self._hand_back)
-            self._runners = self._stack.enter_context(executing_runs(self._leased, self._parting))
+            self._apps = self._stack.enter_context(executing_runs(self._leased, self._parting))
             self._has_begun = True
-        for runner in self._runners:
-            runner.take_over()
+        leases = leases_with_runs(self._lease.catalog)
+        if ended := {each for each, has_ended in leases.items() if has_ended}:
+            for run_id in take_over(self._lease.catalog, ended):
+                self._apps.publish(run_id)
         if self._lease.leads and not self._leads:
             self._stack.enter_context(_leading(self._leased))
             self._leads = True
             log_event("lead_taken", {})
+        return bool(leases)
 
     def _hand_back(self) -> None:
         """Where that fails, the next server takes the runs over as it would after a crash."""
@@ -145,17 +146,34 @@ class Work:
             if self._parting.is_set():
                 hand_back(self._lease.catalog)
 
-    def go_on(self, ending: threading.Event) -> None:
-        while not ending.wait(_LOOK_SECONDS):
-            try:
-                self.keep_up()
-            except OperationalError as error:
-                if self._has_begun:
-                    log.warning("Background work waits for the catalog: %s", error.orig)
-                self.close()
-            except Exception:
-                log.exception("Background work hit a fault, and starts again")
-                self.close()
+    @contextmanager
+    def going_on(self) -> Iterator[None]:
+        """Nothing announces a server's death, so this keeps looking while that would leave runs
+        behind. Otherwise it looks only after something has happened."""
+        stirred, ending = threading.Event(), threading.Event()
+
+        def work() -> None:
+            while not ending.wait(_LOOK_SECONDS):
+                stirred.clear()
+                if not (self._look() or ending.is_set()):
+                    stirred.wait()
+
+        def stop() -> None:
+            ending.set()
+            stirred.set()
+
+        with self._workspace.events.served_by("term", lambda _: stirred.set(), work, stop):
+            yield
+
+    def _look(self) -> bool:
+        """Says whether it must look again, even if nothing happens."""
+        try:
+            return self.keep_up()
+        except Exception as error:
+            if self._has_begun or not isinstance(error, OperationalError):
+                log_failure(log, "Background work starts again", error)
+            self.close()
+            return True
 
     def close(self) -> None:
         self._has_begun = self._leads = False

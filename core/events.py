@@ -23,6 +23,7 @@ class Topic(Enum):
     SYNC_MOVED = auto()
     CREDENTIALS_ENDED = auto()
     CONVERSATION_MOVED = auto()
+    LEASE_MOVED = auto()
     TIMERS_CHANGED = auto()
     WORKSPACE_CHANGED = auto()
 

@@ -1,5 +1,7 @@
 """What an error of the catalog or the disk means to the person who asked."""
 
+from logging import Logger
+
 from sqlalchemy.exc import OperationalError
 
 from core.catalog.database import CatalogUnavailable
@@ -25,3 +27,13 @@ def is_outage(refusal: Refusal) -> bool:
     """Whether waiting may mend it."""
     unavailable = isinstance(refusal, StorageUnavailable | ClusterUnavailable | CatalogUnavailable)
     return unavailable and not isinstance(refusal, FileMissing)
+
+
+def log_failure(log: Logger, what: str, error: Exception) -> None:
+    """A traceback is for a fault of our own. An outage, or a lease that has ended, gets a line."""
+    if isinstance(error, OperationalError):
+        log.warning("%s: %s", what, error.orig)
+    elif is_outage(refusal := refusal_of(error)):
+        log.warning("%s: %s", what, refusal)
+    else:
+        log.error(what, exc_info=error)

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 
 from core.catalog.tables import now
 from core.events import Event, Events, Topic
+from core.outages import log_failure
 
 # A sleeping laptop's timers stand still, so a long wait is checked against the clock.
 _LONGEST_WAIT_SECONDS = 60
@@ -29,8 +30,8 @@ def timer(events: Events, duty: Callable[[datetime], datetime | None]) -> Iterat
         while not stopping.is_set():
             try:
                 due, after_fault = duty(now()), 1.0
-            except Exception:
-                log.exception("A timed duty failed, and will be tried again")
+            except Exception as error:
+                log_failure(log, "A timed duty failed, and will be tried again", error)
                 due = now() + timedelta(seconds=after_fault)
                 after_fault = min(2 * after_fault, _LONGEST_WAIT_SECONDS)
             _sleep_until(due, woken)

@@ -15,17 +15,17 @@ from core.apps.definition import AppDefinition
 from core.apps.job import compute_outputs
 from core.apps.lookup import ALL_APPS, definition_of
 from core.apps.publication import OUTPUTS, publish_outputs, stop_short
-from core.apps.queue import HOLDING, WORKING
+from core.apps.queue import HOLDING
 from core.catalog.database import Transaction
 from core.catalog.tables import App, Dataset, Run, RunState, now
 from core.datasets.lookup import DatasetNotFound, require_datasets
 from core.datasets.table import Table
 from core.errors import InternalError, Problem, Refusal
 from core.events import Event, Topic
+from core.outages import log_failure
 from core.runs.executor import Executor
 from core.runs.lifecycle import MAX_ATTEMPTS, RunInterrupted
 from core.runs.patience import patiently
-from core.runs.queue import deserted_runs
 from core.sql.sandbox import Cancellation
 from core.workspace import Workspace
 
@@ -72,27 +72,13 @@ class AppRunner:
         if event.topic == Topic.APPS_CHANGED:
             self._wakeups.release(2)  # one write can start several apps
 
-    def take_over(self) -> None:
-        """An interrupted run published nothing. It starts again, unless its result was stored."""
-        catalog, unpublished = self._workspace.catalog, []
-        with deserted_runs(catalog, (*WORKING, RunState.AWAITING_PUBLICATION)) as deserted:
-            for transaction, run in deserted:
-                if run.state in WORKING:
-                    run.state, run.started_at = RunState.PENDING, None
-                    transaction.announce(Topic.APPS_CHANGED)
-                else:
-                    run.lease_id = catalog.lease_id
-                    unpublished.append(run.id)
-        for run_id in unpublished:
-            self._publish(run_id)
-
     def _work(self) -> None:
         while self._wakeups.acquire() and not self._stopped:
             try:
                 while not self._stopped and (claim := self._claim()):
                     self._finish(claim.run_id, self._attempt(claim))
-            except Exception:
-                log.exception("An app's run could not be started; trying again")
+            except Exception as error:
+                log_failure(log, "An app's run could not be started; trying again", error)
                 self._stopping.requested.wait(1)
                 self._wakeups.release()
 
@@ -148,13 +134,13 @@ class AppRunner:
                     run.state = RunState.AWAITING_PUBLICATION
                     run.outputs = OUTPUTS.dump_python(outcome, mode="json")
                 may_wait, is_first_try = is_first_try, False
-                self._publish(run_id, may_wait=may_wait)
+                self.publish(run_id, may_wait=may_wait)
                 return
             except OperationalError as error:
                 log.warning("Run %s waits for the catalog: %s", run_id, error.orig)
                 self._stopping.requested.wait(1)
 
-    def _publish(self, run_id: int, *, may_wait: bool = False) -> None:
+    def publish(self, run_id: int, *, may_wait: bool = False) -> None:
         """One outage pauses no run, since a paused run needs a person."""
         try:
             with self._recording(run_id) as (transaction, run):
@@ -165,7 +151,7 @@ class AppRunner:
         except Exception as error:
             if may_wait and isinstance(error, OperationalError):
                 raise
-            log.exception("Run %s could not be published", run_id)
+            log_failure(log, f"Run {run_id} could not be published", error)
             problem = InternalError("The outputs could not be committed.").problem
         with self._recording(run_id) as (transaction, run):
             stop_short(transaction, run, RunState.PAUSED, problem)

@@ -21,6 +21,7 @@ from core.datasets.loading.turns import turn_at
 from core.datasets.lookup import ALL_DATASETS, Published
 from core.events import Event, Topic
 from core.operations.basis import Stale, check_basis, on_schema
+from core.outages import log_failure
 from core.runs.queue import ACTIVE
 from core.sources.syncs.tables import is_changed_by_key
 from core.sql.errors import Cancelled
@@ -69,8 +70,10 @@ def compacting(workspace: Workspace) -> Iterator[None]:
                             look_at(dataset_id)
                     except Cancelled:
                         return
-                    except Exception:
-                        log.exception("A compaction failed. The next write will try again")
+                    except Exception as error:
+                        log_failure(
+                            log, "A compaction failed. The next write will try again", error
+                        )
                 if stop.requested.is_set():
                     return
 

@@ -17,6 +17,7 @@ from core.errors import InternalError, Refusal
 from core.events import Event, Topic
 from core.exports.delta_folder import DeltaFolder, delta_root, withdraw
 from core.exports.delta_schema import DeltaCannotHold
+from core.outages import log_failure
 from core.sql.errors import Cancelled, StorageUnavailable
 from core.sql.sandbox import Cancellation
 from core.workspace import Workspace
@@ -127,8 +128,10 @@ class Follower:
                     wait = TIDY_SECONDS
             except Cancelled:
                 return
-            except Exception:
-                log.exception("The Delta tables could not be updated, and will be tried again")
+            except Exception as error:
+                log_failure(
+                    log, "The Delta tables could not be updated, and will be tried again", error
+                )
             # A table of very many files must not take the server's time from everything else.
             self._stopping.requested.wait(max(REST_SECONDS, 4 * (time.thread_time() - started)))
             self._woken.wait(wait)

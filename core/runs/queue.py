@@ -1,13 +1,12 @@
 """The run queue, which is the catalog's table of runs."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable
 from itertools import takewhile
 
 from sqlalchemy import bindparam
 from sqlmodel import Session, col, select
 
-from core.catalog.database import Catalog, Transaction
+from core.catalog.database import Transaction
 from core.catalog.tables import Run, RunState, Trigger, now
 from core.errors import Problem
 from core.events import Topic
@@ -96,23 +95,6 @@ def end_run(
 
 def runs_in(transaction: Transaction, pipeline_id: int, *states: RunState) -> list[Run]:
     return list(transaction.exec(_IN_STATES, params={"pipeline": pipeline_id, "states": states}))
-
-
-@contextmanager
-def deserted_runs(
-    catalog: Catalog, states: Sequence[RunState]
-) -> Iterator[list[tuple[Transaction, Run]]]:
-    """The runs in these states whose servers have lost their leases. Mostly it only reads."""
-    under_way = col(Run.state).in_(states)
-    with catalog.read() as session:
-        leases = session.exec(select(Run.lease_id).where(under_way).distinct()).all()
-        ended = {each for each in leases if catalog.has_ended(session, each)}
-    if not ended:
-        yield []
-        return
-    with catalog.write() as transaction:
-        runs = transaction.exec(select(Run).where(under_way).order_by(col(Run.id)))
-        yield [(transaction, run) for run in runs if run.lease_id in ended]
 
 
 def requeue(transaction: Transaction, run: Run) -> None:

@@ -12,13 +12,13 @@ from sqlalchemy.exc import OperationalError
 from core.datasets.table import parse_values
 from core.errors import Problem
 from core.events import Event, Topic
-from core.outages import refusal_of
+from core.outages import log_failure, refusal_of
 from core.runs import lifecycle, series
 from core.runs.executor import Executor
 from core.runs.job import FirstRun
 from core.runs.lifecycle import Claim, Product
 from core.runs.patience import patiently
-from core.runs.queue import ACTIVE, deserted_runs, hand_over, requeue
+from core.runs.queue import hand_over
 from core.sql.sandbox import Cancellation
 from core.workspace import Workspace
 
@@ -43,12 +43,6 @@ class Runner:
             "runner", self._notice, self._work, self._stop, count
         ):
             yield
-
-    def take_over(self) -> None:
-        """An interrupted run committed nothing, so it can simply start again."""
-        with deserted_runs(self._workspace.catalog, ACTIVE) as deserted:
-            for transaction, run in deserted:
-                requeue(transaction, run)
 
     def _stop(self) -> None:
         self._stopping.set()
@@ -91,10 +85,8 @@ class Runner:
                         if done and done.pipeline_id != claim.pipeline_id:
                             hand_over(transaction, done.pipeline_id)
             except Exception as error:
-                if isinstance(error, OperationalError):
-                    log.warning("Runs wait for the catalog: %s", error.orig)
-                else:
-                    log.exception("A run could not be recorded in the catalog")
+                log_failure(log, "Runs could not be recorded in the catalog", error)
+                if not isinstance(error, OperationalError):
                     outcome = refusal_of(error).problem
                 self._stopping.wait(1)
                 continue

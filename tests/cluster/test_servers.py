@@ -8,12 +8,15 @@ import pytest
 from sqlalchemy.exc import OperationalError
 from sqlmodel import select
 
+from core.background import working
 from core.catalog.database import CatalogUnavailable
 from core.catalog.shared.catalog import SharedCatalog
 from core.catalog.tables import Run, User
+from core.engine import open_workspace
 from core.events import Events
 from core.opening import CatalogMismatch, CatalogMissing
 from core.runs.runner import Runner
+from core.timer import timer
 from tests.harness import ORDERS, Engine, eventually, pipeline
 from tests.syncs.syncing import ITEMS, Syncing
 
@@ -100,6 +103,30 @@ def test_a_sync_moves_to_the_other_server_and_outlasts_a_lost_catalog(pair, shar
     postgres.execute("INSERT INTO items (id) VALUES (5)")
     copy.catches_up()
     assert copy.command("stop")["observed_state"] == "STOPPED"
+
+
+def test_the_lead_passes_on_without_waiting_for_a_renewal(tmp_path, shared):
+    with (
+        Engine(tmp_path / "data", lease_seconds=3600) as first,
+        open_workspace(first.settings) as workspace,
+        working(workspace) as second,
+    ):
+        assert not second.leads
+        with first.paused():
+            eventually(lambda: second.leads)
+
+
+def test_a_duty_that_has_lost_its_lease_logs_no_traceback(pair, caplog):
+    with pair[0].workspace.catalog.leased() as lease:
+        pass
+
+    def duty(_):
+        with lease.catalog.write():
+            pass
+
+    with timer(Events(), duty):
+        [record, *_] = eventually(lambda: [r for r in caplog.records if r.name == "core.timer"])
+    assert ("lease has ended" in record.getMessage(), record.exc_info) == (True, None)
 
 
 def test_a_write_that_stalls_does_not_hold_up_the_others(tmp_path, shared):

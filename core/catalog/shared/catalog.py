@@ -1,22 +1,18 @@
-"""Writes take turns by an advisory lock, and a lease is a lock that one session holds.
-
-PostgreSQL ends a session that has died or fallen silent, so no two clocks need agree.
-"""
+"""The catalog in PostgreSQL, where the writes of all servers take turns by an advisory lock."""
 
 import copy
-import logging
 import secrets
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
-from sqlalchemy import Connection, NullPool, func, literal, select, text
+from sqlalchemy import Connection, NullPool, func, select, text
 from sqlalchemy.exc import OperationalError
 from sqlmodel import Session
 
 from core.catalog.database import Catalog, Lease, Transaction
 from core.catalog.shared.engines import open_engine
+from core.catalog.shared.keeper import Keeper
 from core.catalog.shared.relay import Relay
 from core.events import ANY, Event, Events, Topic
 
@@ -26,9 +22,6 @@ _WRITING, _LEADING = 0x5107_0001, 0x5107_0002
 _TAKE_TURN = text(f"SELECT pg_advisory_xact_lock({_WRITING}, :key)")
 _LEAD = text(f"SELECT pg_try_advisory_lock({_LEADING}, :key)")
 _HAS_ENDED = text("SELECT pg_try_advisory_xact_lock_shared(:lease)")
-_RENEWAL_SECONDS = 0.5
-
-log = logging.getLogger(__name__)
 
 
 class SharedCatalog(Catalog):
@@ -61,6 +54,7 @@ class SharedCatalog(Catalog):
             transaction.connection().execute(_TAKE_TURN, self._key)
             if self._lease and (self._lease.is_lost or self.has_ended(transaction, self.lease_id)):
                 self._lease.is_lost = True
+                self._events.publish(Event(Topic.LEASE_MOVED))
                 raise OperationalError(None, None, ConnectionError("this server's lease has ended"))
             yield transaction
             transaction.flush()
@@ -77,38 +71,23 @@ class SharedCatalog(Catalog):
 
     @contextmanager
     def leased(self, *, may_lead: bool = True) -> Iterator[Lease]:
-        fenced, ending = copy.copy(self), threading.Event()
+        fenced = copy.copy(self)
         lease = fenced._lease = Lease(fenced)
         fenced.lease_id = secrets.randbits(62)
+        lead = _LEAD.bindparams(**self._key) if may_lead else None
         with self._sessions.connect() as connection:
-            limit = str(int(self._lease_seconds * 1000))
-            connection.execute(select(func.set_config("idle_session_timeout", limit, False)))
-            connection.execute(select(func.pg_advisory_lock(fenced.lease_id)))
-            renew = partial(self._renew, connection, lease, may_lead)
-            renew()
-            thread = threading.Thread(
-                target=self._keep, args=(renew, lease, ending), name="lease", daemon=True
-            )
-            thread.start()
             try:
-                yield lease
+                with Keeper(connection, lease, self._events, lead).keeping(self._lease_seconds):
+                    yield lease
             finally:
-                lease.is_lost = True
-                ending.set()
-                thread.join()
+                self._give_up(connection)
 
-    def _keep(self, renew: Callable[[], None], lease: Lease, ending: threading.Event) -> None:
-        try:
-            while not ending.wait(min(_RENEWAL_SECONDS, self._lease_seconds / 4)):
-                renew()
-        except OperationalError as error:
-            log.warning("This server's lease has ended: %s", error.orig)
-            lease.is_lost = True
-
-    def _renew(self, connection: Connection, lease: Lease, may_lead: bool) -> None:
-        """Any statement keeps the session. This one also takes the lead when that is free."""
-        asking = _LEAD if may_lead and not lease.leads else select(literal(lease.leads))
-        lease.leads = connection.execute(asking, self._key).scalar_one()
+    def _give_up(self, connection: Connection) -> None:
+        """The other servers hear at once that the lead may be free."""
+        if not connection.invalidated:
+            with suppress(OperationalError):
+                connection.execute(select(func.pg_advisory_unlock_all()))
+                self._relay.send(connection, [Event(Topic.LEASE_MOVED)])
 
     def has_ended(self, session: Session, lease_id: int | None) -> bool:
         asking = session.connection().execute

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from sqlmodel import col, or_, select
 
 from core.events import Event, Topic
+from core.outages import log_failure
 from core.sources.syncs.assignment import Assignment
 from core.sources.syncs.tables import Sync, SyncState
 from core.sources.syncs.worker import attend
@@ -45,8 +46,8 @@ class Supervisor:
             wait = None
             try:
                 self._assign()
-            except Exception:
-                log.exception("The syncs could not be looked at, and will be again")
+            except Exception as error:
+                log_failure(log, "The syncs could not be looked at, and will be again", error)
                 wait = _AFTER_A_FAULT_SECONDS
             self._woken.wait(wait)
             self._woken.clear()
@@ -79,8 +80,8 @@ class Supervisor:
     def _attend(self, work: Assignment) -> None:
         try:
             attend(work)
-        except Exception:
-            log.exception("The sync %s hit a fault, and will be taken up again", work.sync.name)
+        except Exception as error:
+            log_failure(log, f"The sync {work.sync.name} will be taken up again", error)
             work.cancellation.requested.wait(_AFTER_A_FAULT_SECONDS)
             del self._attended[work.sync.id]
         self._ended.add(work)

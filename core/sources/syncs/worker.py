@@ -10,6 +10,7 @@ from core.alerts.log import AlertKind, close_alert, raise_alert
 from core.catalog.tables import now
 from core.errors import InternalError, Refusal
 from core.operations.basis import Stale
+from core.outages import refusal_of
 from core.sources.connections.lookup import ConnectionNotFound
 from core.sources.connectors.connector import SourceUnavailable
 from core.sources.syncs.assignment import OUTAGE, Assignment
@@ -163,12 +164,9 @@ def _try_to_release(work: Assignment) -> None:
 def _as_refusal(work: Assignment, error: Exception) -> Refusal:
     if isinstance(error, Cancelled | OperationalError):  # the supervisor takes it up again
         raise error
-    if isinstance(error, Refusal):
-        return error
-    if isinstance(error, OSError):
-        return StorageUnavailable(f"A file could not be written: {error.strerror}.")
-    log.error("The sync %s hit a fault", work.sync.name, exc_info=error)
-    return InternalError()
+    if isinstance(refusal := refusal_of(error), InternalError):
+        log.error("The sync %s hit a fault", work.sync.name, exc_info=error)
+    return refusal
 
 
 def _note_outage(work: Assignment, outage: Refusal) -> None:
