@@ -13,11 +13,11 @@ from cli.client.server import Server
 _RUNNING = (kinds.SYNC, kinds.PIPELINE, kinds.APP)
 _NAMES_AFTER: Mapping[str, Sequence[kinds.Kind]] = {
     **dict.fromkeys(("get", "delete"), kinds.RESOURCES),
-    **dict.fromkeys(("query", "upload"), (kinds.DATASET,)),
+    **dict.fromkeys(("query", "upload", "download", "changes"), (kinds.DATASET,)),
     **dict.fromkeys(("test", "discover"), (kinds.CONNECTION,)),
     **dict.fromkeys(("start", "pause", "resume", "stop", "metrics"), (kinds.SYNC,)),
     **dict.fromkeys(("status", "logs"), _RUNNING),
-    "deploy": (kinds.PIPELINE,),
+    **dict.fromkeys(("deploy", "preview"), (kinds.PIPELINE,)),
     "run": (kinds.PIPELINE, kinds.APP),
 }
 
@@ -48,7 +48,7 @@ class Completions:
             yield from _files(begun) if described.is_path else described.choices or ()
         elif begun.startswith("-"):
             yield from options
-        elif len(before) == 1 and verb.params[0].type_descriptor.is_path:
+        elif before == ["upload"] or (len(before) == 1 and verb.params[0].type_descriptor.is_path):
             yield from _files(begun)
         elif before == ["ls"]:
             yield from (kind.plural for kind in kinds.KINDS)

@@ -7,11 +7,12 @@ from typing import Annotated
 import typer
 
 from cli import backups, hosting
-from cli.client.commands import Verb, Verbs, remember
+from cli.client.commands import Command, Verb, Verbs, remember
 from cli.client.session import Format, Session
 from cli.verbs import (
     applying,
     chatting,
+    downloading,
     operations,
     querying,
     resources,
@@ -19,6 +20,7 @@ from cli.verbs import (
     signing_in,
     sources,
     syncs,
+    undoing,
     uploading,
     watching,
 )
@@ -52,7 +54,15 @@ def _start(
             "--output", "-o", callback=remember, expose_value=False, help="How to print results."
         ),
     ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the release, and exit.")
+    ] = False,
 ) -> None:
+    if version:
+        from importlib import metadata
+
+        typer.echo(f"sluicegate {metadata.version('sluicegate')}")
+        raise typer.Exit
     if session.invoked_subcommand is None:
         from cli.shell import open_shell
 
@@ -65,20 +75,22 @@ def _client_verbs(heading: str, *verbs: Callable[..., None]) -> None:
         app.command(verb.__name__.rstrip("_"), cls=Verb, rich_help_panel=heading)(verb)
 
 
-app.command()(hosting.serve)
-app.command()(hosting.demo)
-app.command()(hosting.recover)
-app.command()(backups.backup)
-app.command()(backups.restore)
-app.command()(hosting.mcp)
-app.command("eval")(hosting.evaluate)
+app.command(cls=Command)(hosting.serve)
+app.command(cls=Command)(hosting.demo)
+app.command(cls=Command)(hosting.recover)
+app.command(cls=Command)(backups.backup)
+app.command(cls=Command)(backups.restore)
+app.command(cls=Command)(hosting.mcp)
+app.command("eval", cls=Command)(hosting.evaluate)
 _client_verbs(
     "Signing in", signing_in.connect, signing_in.login, signing_in.logout, signing_in.whoami
 )
 _client_verbs("Workspace files", applying.validate, applying.diff, applying.apply, applying.export)
 _client_verbs("Things of any kind", resources.ls, resources.get, resources.delete)
-_client_verbs("Data", uploading.upload, querying.query, running.deploy, running.run)
+_client_verbs("Data", uploading.upload, querying.query, downloading.download)
+_client_verbs("Pipelines", querying.preview, running.deploy, running.run)
 _client_verbs("Connections", sources.connectors, sources.test, sources.discover)
 _client_verbs("Syncs", syncs.start, syncs.pause, syncs.resume, syncs.stop, syncs.metrics)
 _client_verbs("Watching", watching.status, watching.logs)
+_client_verbs("Going back", undoing.changes, undoing.undo)
 _client_verbs("Anything else", chatting.chat, operations.call)

@@ -3,6 +3,7 @@
 from cli.client.errors import Json
 from cli.client.output import one_line, print_problem, say
 from cli.client.records import (
+    COLUMNS,
     as_rows,
     in_words,
     note_if_cut,
@@ -99,7 +100,8 @@ def _print_any(result: Json) -> None:
     for name, value in result.items():
         match value:
             case [dict() as first, *_]:
-                fields = [field for field, each in first.items() if not isinstance(each, dict)]
+                plain = [field for field, each in first.items() if not isinstance(each, dict)]
+                fields = COLUMNS.get(name, plain)
                 print_table(
                     *as_rows(value, [f for f in fields if any(row.get(f) for row in value)])
                 )

@@ -22,7 +22,20 @@ def remember(context: typer.Context, option: typer.CallbackParam, value: str | P
         context.meta[str(option.name)] = value
 
 
-class Verb(TyperCommand):
+def _flags_shown_bare(parameters: list[Any]) -> list[Any]:
+    """Typer's help would put `<bool>` after each, as if it took a value."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    return parameters
+
+
+class Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _flags_shown_bare(super().get_params(ctx))
+
+
+class Verb(Command):
     context_class = Session
 
     def get_params(self, ctx: Any) -> list[Any]:
@@ -49,7 +62,7 @@ class Verbs(TyperGroup):
         super().__init__(**settings)
         for command in self.commands.values():
             if isinstance(command, Verb):
-                command.params += self.params
+                command.params += [each for each in self.params if each.name != "version"]
 
     def get_params(self, ctx: Any) -> list[Any]:
-        return read_without_pydantic(super().get_params(ctx))
+        return read_without_pydantic(_flags_shown_bare(super().get_params(ctx)))

@@ -7,6 +7,12 @@ from cli.client.errors import Json
 from cli.client.output import counted, note
 from cli.client.tables import as_text, print_table
 
+# Of lists with more fields than fit on a line.
+COLUMNS = {
+    "changes": ("change_id", "at", "applied_by", "undoable", "summary"),
+    "runs": ("id", "pipeline", "app", "state", "trigger", "queued_at", "rows_written", "error"),
+}
+
 
 def heading(field: str) -> str:
     return field.replace("_", " ").capitalize()

@@ -6,11 +6,11 @@ so a credential goes to the server's own address and nowhere else.
 
 import json
 import re
-from collections.abc import Iterable, Mapping
-from contextlib import closing, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
-from typing import Any
+from typing import Any, BinaryIO
 from urllib.parse import quote, urlsplit
 
 from cli.client.errors import Json, Refused
@@ -18,7 +18,11 @@ from cli.client.errors import Json, Refused
 Body = bytes | Iterable[bytes] | None
 
 CONNECT_SECONDS = 10
-_SIGN_IN = "Run `sluicegate login NAME`, or set SLUICEGATE_KEY."
+_PIECE_BYTES = 2**20
+SIGN_IN = (
+    "Run `sluicegate login NAME`, or set SLUICEGATE_KEY. With no password yet, give the server's "
+    "sign-in link to `sluicegate connect`."
+)
 
 
 def normal_address(text: str) -> str:
@@ -53,23 +57,35 @@ class Server:
         self, method: str, path: str, body: Body = None, headers: Mapping[str, str] | None = None
     ) -> Json:
         """Waits for as long as the work takes. Hanging up, as Ctrl-C does, cancels a query."""
-        response, answer = self._exchange(method, path, body, headers or {})
+        with self._exchange(method, path, body, headers or {}) as response:
+            answer = self._read(response)
         if response.status == 200:
             with suppress(ValueError):
                 if isinstance(result := json.loads(answer), dict):
                     return result
         raise self.refusal(response.status, answer)
 
+    def download(self, path: str, file: BinaryIO) -> None:
+        with self._exchange("GET", path, None, {}) as response:
+            if response.status != 200:
+                raise self.refusal(response.status, self._read(response))
+            while piece := self._read(response, _PIECE_BYTES):
+                file.write(piece)
+            if response.length:  # what its Content-Length promised, and never came
+                raise self._lost()
+
     def redeem(self, link_token: str) -> str:
         """Spends a sign-in link. The session that a browser would get also works as a key."""
-        response, answer = self._exchange("GET", f"/login?token={quote(link_token)}", None, {})
+        with self._exchange("GET", f"/login?token={quote(link_token)}", None, {}) as response:
+            answer = self._read(response)
         if cookie := re.match(r"sluicegate_\w+=([^;]+)", response.getheader("set-cookie", "")):
             return cookie[1]
         raise self.refusal(response.status, answer)
 
+    @contextmanager
     def _exchange(
         self, method: str, path: str, body: Body, headers: Mapping[str, str]
-    ) -> tuple[HTTPResponse, bytes]:
+    ) -> Iterator[HTTPResponse]:
         headers = {"Accept": "application/json", **self.authorization(), **headers}
         with closing(self._connect()) as connection:
             try:
@@ -77,14 +93,21 @@ class Server:
                 with suppress(BrokenPipeError, ConnectionResetError):
                     connection.request(method, urlsplit(self.url).path + path, body, headers)
                 response = connection.getresponse()
-                return response, response.read()
             except (OSError, HTTPException) as error:
                 raise self._lost() from error
+            with response:
+                yield response
+
+    def _read(self, response: HTTPResponse, at_most: int | None = None) -> bytes:
+        try:
+            return response.read(at_most)
+        except (OSError, HTTPException) as error:
+            raise self._lost() from error
 
     def _connect(self) -> HTTPConnection:
         url = urlsplit(self.url)
         kind = HTTPSConnection if url.scheme == "https" else HTTPConnection
-        connection = kind(url.netloc, timeout=CONNECT_SECONDS, blocksize=2**20)
+        connection = kind(url.netloc, timeout=CONNECT_SECONDS, blocksize=_PIECE_BYTES)
         try:
             connection.connect()
         except OSError as error:
@@ -94,7 +117,7 @@ class Server:
 
     def authorization(self) -> dict[str, str]:
         if self.key and not re.fullmatch(r"[ -~]+", self.key):
-            raise Refused("UNAUTHENTICATED", "The key has characters that no key has.", _SIGN_IN)
+            raise Refused("UNAUTHENTICATED", "The key has characters that no key has.", SIGN_IN)
         return {"Authorization": f"Bearer {self.key}"} if self.key else {}
 
     def unreachable(self, error: Exception) -> Refused:
@@ -115,7 +138,7 @@ class Server:
         with suppress(ValueError, LookupError, TypeError):
             problem = json.loads(body)["error"]
             if problem["code"] == "UNAUTHENTICATED":
-                problem["hint"] = _SIGN_IN
+                problem["hint"] = SIGN_IN
             return Refused(**problem)
         what = "a redirect, which is not followed" if 300 <= status < 400 else f"HTTP {status}"
         return Refused(

@@ -60,6 +60,11 @@ class Session(typer.Context):
         else:
             for_people()
 
+    def announce(self, sentence: str) -> None:
+        """For people only, ahead of a report that has the same under `-o json`."""
+        if self.format != "json":
+            output.say(sentence)
+
     def report_rows(
         self, result: object, header: Sequence[str], rows: Iterable[Sequence[object]]
     ) -> None:

@@ -104,7 +104,7 @@ def export(
         bool, typer.Option("--force", help="Overwrite edits that only the files have.")
     ] = False,
 ) -> None:
-    """Write what the server has into workspace files, without secrets."""
+    """Write the server's definitions into workspace files, without secrets or rows."""
     root = (session.workspace / (folder or "")).resolve()
     root.mkdir(parents=True, exist_ok=True)
     checkout = _checkout(session, Folder(root, root))

@@ -13,7 +13,9 @@ from cli.client.session import Session
 
 def call(
     session: Session,
-    operation: Annotated[str, typer.Argument(help="Its name, as in the reference.")],
+    operation: Annotated[
+        str, typer.Argument(help="Such as list_versions. Tab lists them in the shell.")
+    ],
     arguments: Annotated[
         list[str] | None,
         typer.Argument(help="NAME=TEXT, NAME:=JSON, a JSON object, or - for one on stdin."),

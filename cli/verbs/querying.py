@@ -1,4 +1,4 @@
-"""`query`."""
+"""`query` and `preview`, which print rows and write nothing."""
 
 import sys
 from pathlib import Path
@@ -6,13 +6,23 @@ from typing import Annotated
 
 import typer
 
+from cli.client.errors import Json
 from cli.client.output import print_json, waiting
-from cli.client.records import column_names, note_if_cut, print_result_rows
+from cli.client.records import column_names, note_if_cut, print_result_rows, print_warnings
 from cli.client.session import Session
 from cli.client.tables import print_csv
+from cli.verbs.running import run_context
 
 MOST_ROWS = 10_000
 _ROWS_ON_A_SCREEN = 100
+
+Limit = Annotated[
+    int | None,
+    typer.Option(min=1, max=MOST_ROWS, help="By default all 10,000, or 100 on a terminal."),
+]
+Exact = Annotated[
+    bool, typer.Option("--exact", help="In CSV, put no ' before text that looks like a formula.")
+]
 
 
 def query(
@@ -24,21 +34,35 @@ def query(
         Path | None,
         typer.Option("--file", "-f", exists=True, dir_okay=False, help="Read the SQL from here."),
     ] = None,
-    limit: Annotated[
-        int | None,
-        typer.Option(min=1, max=MOST_ROWS, help="By default all 10,000, or 100 on a terminal."),
-    ] = None,
-    exact: Annotated[
-        bool,
-        typer.Option("--exact", help="In CSV, put no ' before text that looks like a formula."),
-    ] = False,
+    limit: Limit = None,
+    exact: Exact = False,
 ) -> None:
     """Run one SELECT, and print its rows as a table, JSON or CSV."""
-    text = _statement(sql, file)
+    _print_rows(session, "query", {"sql": _statement(sql, file)}, limit, exact)
+
+
+def preview(
+    session: Session,
+    name: Annotated[str, typer.Argument(help="The pipeline.")],
+    values: Annotated[
+        list[str] | None, typer.Argument(help="Run values, such as dt=2026-10-03.")
+    ] = None,
+    stage: Annotated[str | None, typer.Option(help="By default, the last.")] = None,
+    limit: Limit = None,
+    exact: Exact = False,
+) -> None:
+    """Print the rows that a pipeline's Working version gives. It writes and checks nothing."""
+    arguments = {"name": name, "stage": stage, "run_context": run_context(values or [])}
+    _print_rows(session, "run_pipeline", arguments, limit, exact)
+
+
+def _print_rows(
+    session: Session, operation: str, arguments: Json, limit: int | None, exact: bool
+) -> None:
     is_read_by_eye = session.format == "table" and sys.stdout.isatty()
     limit = limit or (_ROWS_ON_A_SCREEN if is_read_by_eye else MOST_ROWS)
     with waiting("Running the query"):
-        result = session.call("query", sql=text, limit=limit)
+        result = session.call(operation, **arguments, limit=limit)
     match session.format:
         case "json":
             print_json(result)
@@ -46,7 +70,8 @@ def query(
             print_csv(column_names(result), result["rows"], exact)
         case "table":
             print_result_rows(result)
-    whole = f"{session.server.url}/export/DATASET.csv has a whole dataset."
+    print_warnings(result.get("warnings", []))
+    whole = "`sluicegate download` saves a whole dataset."
     note_if_cut(result, f"--limit takes up to {MOST_ROWS:,}." if limit < MOST_ROWS else whole)
 
 

@@ -7,7 +7,7 @@ import typer
 from cli.client.asking import Yes, require_consent
 from cli.client.errors import Json, Refused
 from cli.client.kinds import CONNECTION, DATASET, PIPELINE, Kind, everything, kind_named, resolve
-from cli.client.output import counted, say
+from cli.client.output import counted, note, say
 from cli.client.records import as_rows
 from cli.client.session import Session
 
@@ -31,6 +31,8 @@ def ls(
         found = list(everything(session.server))
         table = ["Kind", "Name", "State"], [[*_named(*each), _state(*each)] for each in found]
     session.report_rows([_with_kind(*each) for each in found], *table)
+    if not found and not kind and session.format == "table":
+        note("There is nothing yet. `sluicegate upload FILE` makes a dataset.")
 
 
 def get(session: Session, target: Target) -> None:

@@ -18,9 +18,12 @@ _WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,17}")
 
 def deploy(
     session: Session,
-    name: Annotated[str | None, typer.Argument(help="The pipeline.")] = None,
-    values: Annotated[
-        list[str] | None, typer.Argument(help="The first run's values, such as dt=2026-10-03.")
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[NAME] [VALUES]...",
+            help="The pipeline, then its first run's values, such as dt=2026-10-03.",
+        ),
     ] = None,
     changed: Annotated[
         bool,
@@ -31,28 +34,32 @@ def deploy(
     wait: Wait = True,
 ) -> None:
     """Deploy a pipeline's Working version, and run it once."""
+    names = [word for word in words or () if "=" not in word]
+    context = run_context([word for word in words or () if "=" in word])
     if changed:
-        _deploy_changed(session, [*filter(None, [name]), *(values or [])], wait)
+        _deploy_changed(session, names, context, wait)
         return
-    if not name:
-        raise typer.BadParameter("Name a pipeline, or give --changed.")
-    context = run_context(values or [])
+    if len(names) != 1:
+        raise typer.BadParameter(
+            "Name one pipeline, and write run values as NAME=VALUE. For several, give --changed."
+        )
+    [name] = names
     with waiting(f"Trying `{name}`"):
         deployed = session.call("deploy_pipeline", name=name, initial_run_context=context)
     _announce(session, name, deployed)
     report_runs(session, deployed, [deployed["run_id"]] if deployed["run_id"] else [], wait)
 
 
-def _deploy_changed(session: Session, words: Sequence[str], wait: bool) -> None:
-    context = run_context([word for word in words if "=" in word])
-    names = [word for word in words if "=" not in word] or None
+def _deploy_changed(session: Session, names: list[str], context: Json | None, wait: bool) -> None:
     with waiting("Trying the pipelines that changed"):
-        result = session.call("deploy_changed", names=names, initial_run_context=context)
+        result = session.call("deploy_changed", names=names or None, initial_run_context=context)
     for name, deployed in result["pipelines"].items():
         _announce(session, name, deployed)
-    if not result["pipelines"] and session.format != "json":
+    if not result["pipelines"]:
         which = "applied pipeline" if result["left_out"] else "pipeline"
-        say(f"No {which} differs from its Deployed version.")
+        session.announce(
+            f"No {which} differs from its Deployed version. An edited file counts after `apply`."
+        )
     if drafts := " ".join(result["left_out"]):
         note(f"Drafts saved on the server were left out. To deploy them: deploy --changed {drafts}")
     report_runs(session, result, result["run_ids"], wait)
@@ -61,9 +68,11 @@ def _deploy_changed(session: Session, words: Sequence[str], wait: bool) -> None:
 def _announce(session: Session, name: str, deployed: Json) -> None:
     print_warnings(deployed["warnings"])
     if outdated := deployed["outdated_partitions"]:
-        note(f"An earlier version wrote {counted(outdated, 'partition')}: see `rebuild_outdated`.")
-    if session.format != "json":
-        say(f"Deployed version {deployed['deployed_version']} of `{name}`.")
+        note(
+            f"An earlier version wrote {counted(outdated, 'partition')}. To bring that up to date, "
+            f"run `sluicegate call rebuild_outdated pipeline={name}`."
+        )
+    session.announce(f"Deployed version {deployed['deployed_version']} of `{name}`.")
 
 
 def run(

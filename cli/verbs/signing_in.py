@@ -13,7 +13,7 @@ from cli.client import saved
 from cli.client.asking import ask_unseen
 from cli.client.errors import Refused
 from cli.client.output import note
-from cli.client.server import Server, normal_address
+from cli.client.server import SIGN_IN, Server, normal_address
 from cli.client.session import Session, from_environment
 
 
@@ -34,6 +34,8 @@ def connect(
     )
     if session.server.url != server.url:
         note(f"SLUICEGATE_URL is set, so commands still go to {session.server.url}.")
+    elif not session.server.key:
+        note(f"You are not signed in. {SIGN_IN}")
 
 
 def login(

@@ -5,10 +5,11 @@ import re
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import typer
 
+from cli.client.errors import Refused
 from cli.client.output import counted, note
 from cli.client.sending import send_file
 from cli.client.session import Session
@@ -23,19 +24,20 @@ def _reading(meaning: str, *names: str) -> Any:
 
 def upload(
     session: Session,
-    file: Annotated[
-        Path,
+    words: Annotated[
+        list[str],
         typer.Argument(
-            exists=True,
-            dir_okay=False,
-            allow_dash=True,
-            help="CSV, Excel, JSON or Parquet, or - for stdin.",
+            metavar="FILE... [DATASET]",
+            help="CSV, Excel, JSON or Parquet, or - for stdin. Without a dataset's name, each is "
+            "named after its file.",
         ),
     ],
-    dataset: Annotated[
-        str | None, typer.Argument(help="By default, it is named after the file.")
-    ] = None,
-    mode: Annotated[Mode, typer.Option(help="What to do if the dataset exists.")] = "create",
+    mode: Annotated[
+        Mode,
+        typer.Option(
+            metavar="MODE", help=f"If the dataset exists: {', '.join(get_args(Mode)[1:])}."
+        ),
+    ] = "create",
     partition_by: Annotated[str | None, typer.Option(help="Columns, with commas between.")] = None,
     keys: Annotated[str | None, typer.Option(help="The columns that identify a row.")] = None,
     allow_duplicate: Annotated[
@@ -63,18 +65,40 @@ def upload(
     ] = None,
     rename: Annotated[list[str] | None, _reading("OLD=NEW, once for each column.")] = None,
 ) -> None:
-    """Load a file into a dataset."""
-    is_piped = str(file) == "-"
-    if is_piped and not dataset:
-        raise typer.BadParameter("Name the dataset that stdin goes into.")
+    """Load files into datasets, one after another."""
+    files, dataset = _files_and_dataset(words)
     # The options have the names of the operation's fields. What is not given must not be sent,
     # or it would replace what the dataset has saved.
-    given = session.params | {"dataset": dataset or _named_after(file), "renames": _renames(rename)}
-    fields = {
+    options = {
         name: as_text(value)
-        for name, value in given.items()
-        if name not in ("file", "rename") and value is not None and value is not False
+        for name, value in (session.params | {"renames": _renames(rename)}).items()
+        if name not in ("words", "rename") and value is not None and value is not False
     }
+    for file, name in [(file, dataset or _named_after(file)) for file in files]:
+        try:
+            _load(session, file, options | {"dataset": name})
+        except Refused as refusal:
+            if len(files) > 1:
+                note(f"Stopped at {file}.")
+            if refusal.hint:
+                refusal.problem["hint"] = _with_flags(session, refusal.hint)
+            raise
+
+
+def _files_and_dataset(words: list[str]) -> tuple[list[Path], str | None]:
+    """A last word with no dot or slash is the dataset."""
+    *others, last = words
+    names, dataset = (others, last) if others and not re.search("[./]", last) else (words, None)
+    for name in names:
+        if name == "-" and not dataset:
+            raise typer.BadParameter("Name the dataset that stdin goes into.")
+        if name != "-" and (Path(name).is_dir() or not Path(name).exists()):
+            raise typer.BadParameter(f"There is no file {name!r}.")
+    return [Path(name) for name in names], dataset
+
+
+def _load(session: Session, file: Path, fields: dict[str, str]) -> None:
+    is_piped = str(file) == "-"
     with nullcontext(sys.stdin.buffer) if is_piped else file.open("rb") as content:
         loaded = send_file(session.server, content, "stdin" if is_piped else file.name, fields)
     replaced = f", in place of {loaded['rows_replaced']:,}" if loaded["rows_replaced"] else ""
@@ -85,7 +109,15 @@ def upload(
     )
     if session.format != "json":
         for each in loaded["notes"]:
-            note(each)
+            note(_with_flags(session, each))
+
+
+def _with_flags(session: Session, advice: str) -> str:
+    """The server names an option as the API does. Its words stay, since they may quote a column."""
+    flags = {f"`{each.name}`": each.opts[0] for each in session.command.params}
+    flags |= {"`renames`": "--rename OLD=NEW", "the mode `": "--mode"}
+    named = [flag for words, flag in flags.items() if words in advice and flag.startswith("--")]
+    return f"{advice} (Here: {', '.join(named)})" if named else advice
 
 
 def _named_after(file: Path) -> str:

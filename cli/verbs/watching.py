@@ -93,14 +93,20 @@ def _watch(session: Session, chosen: tuple[Kind, str] | None) -> None:
 
 
 def _states(session: Session, chosen: tuple[Kind, str] | None) -> list[Json]:
-    if not chosen:
-        return [{"kind": kind.name} | each for kind, each in everything(session.server, _KINDS)]
-    kind, name = chosen
-    state = {"kind": kind.name} | session.call(f"get_{kind.name}", name=name)
-    if kind is not SYNC:
-        runs = session.call("list_runs", limit=1, **{kind.name: name})["runs"]
-        state |= {"last_run_state": runs[0]["state"], "last_run": runs[0]} if runs else {}
-    return [state]
+    if chosen:
+        kind, name = chosen
+        state = {"kind": kind.name} | session.call(f"get_{kind.name}", name=name)
+        return [state if kind is SYNC else _with_last_run(session, state)]
+    states = ({"kind": kind.name} | each for kind, each in everything(session.server, _KINDS))
+    return [
+        _with_last_run(session, each) if each.get("last_run_state") == "Failed" else each
+        for each in states
+    ]
+
+
+def _with_last_run(session: Session, state: Json) -> Json:
+    runs = session.call("list_runs", limit=1, **{state["kind"]: state["name"]})["runs"]
+    return state | {"last_run_state": runs[0]["state"], "last_run": runs[0]} if runs else state
 
 
 def _has_settled(state: Json) -> bool:

@@ -1,4 +1,5 @@
 import json
+from importlib.metadata import version
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
@@ -13,6 +14,10 @@ def test_options_stand_on_either_side_of_the_verb_and_refusals_go_to_stderr(cli)
         assert (result.exit_code, result.stdout) == (1, "")
         assert json.loads(result.stderr)["error"]["code"] == "DATASET_NOT_FOUND"
     assert cli.run("call get_dataset name=no").stderr.startswith("DATASET_NOT_FOUND: ")
+
+
+def test_version_is_the_installed_release(offline):
+    assert offline("--version") == f"sluicegate {version('sluicegate')}\n"
 
 
 def test_bad_usage_exits_with_2(offline):

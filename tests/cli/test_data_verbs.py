@@ -2,6 +2,8 @@ import csv
 import io
 import json
 import os
+import socket
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.harness import ORDERS, Served, pipeline, workbook
@@ -30,6 +32,46 @@ def test_upload_names_the_dataset_passes_options_and_gives_notes(cli, server):
         "upload - x --rename a",
     ):
         assert cli.run(line).exit_code == 2, line
+
+
+def test_upload_takes_several_files_and_names_its_own_flags(cli, server):
+    for name, text in {"a.csv": "n\n1\n", "b.csv": "n\n2\n", "c.csv": "m\n3\n", "a": ""}.items():
+        Path(name).write_text(text)
+    assert cli.run("upload a.csv missing.csv").exit_code == 2
+    cli("upload a.csv b.csv")
+    stopped = cli.run("upload b.csv c.csv a.csv a --mode append")
+    assert (stopped.exit_code, server.rows("FROM a ORDER BY n")) == (1, [[1], [2]])
+    assert stopped.stderr.startswith("Stopped at c.csv.\nCOLUMN_MISMATCH")
+    assert "--rename OLD=NEW" in stopped.stderr
+    assert "--allow-duplicate" in cli.refusal("upload b.csv --mode append")["hint"]
+    assert "--mode" in cli.refusal("upload b.csv")["hint"]
+
+
+def test_download_saves_a_whole_file_or_none(cli, server):
+    server.upload("notes", "note\n=1+1\n")
+    server.upload("notes", "note\nlater\n", mode="overwrite")
+    assert cli("download notes - --version 1 --exact").split() == ["note", "=1+1"]
+    cli("download notes")
+    assert cli.refusal("download notes --version 1")["code"] == "NOT_CONFIRMED"
+    assert cli.refusal("download nothing notes.csv -y")["code"] == "DATASET_NOT_FOUND"
+    assert Path("notes.csv").read_text("utf-8") == "\ufeffnote\nlater\n"
+    cli("download notes copy.PARQUET")
+    assert Path("copy.PARQUET").read_bytes().startswith(b"PAR1")
+    assert cli.run("download notes notes.json").exit_code == 2
+    assert sorted(map(str, Path().iterdir())) == ["copy.PARQUET", "notes.csv"]
+
+
+def test_a_download_that_breaks_off_leaves_no_file(offline, monkeypatch):
+    def send_half():
+        with listener.accept()[0] as connection:
+            connection.recv(2**16)
+            connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 8\r\n\r\nhalf")
+
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
+        monkeypatch.setenv("SLUICEGATE_URL", f"http://127.0.0.1:{listener.getsockname()[1]}")
+        pool.submit(send_half)
+        assert offline.refusal("download notes")["code"] == "SERVER_UNREACHABLE"
+    assert list(Path().iterdir()) == []
 
 
 def test_an_upload_past_the_limit_gets_the_servers_refusal(offline, tmp_path, monkeypatch):
@@ -80,14 +122,26 @@ def test_deploy_and_run_wait_for_the_outcome(cli, server):
     sql = "SELECT id, if(id = 4, error('four'), 1) AS n FROM orders WHERE dt = '{{ run.dt }}'"
     server.save(pipeline("day", sql))
     assert cli.refusal("run day")["code"] == "NOT_DEPLOYED"
+    assert cli("preview day dt=2026-10-02 -o csv") == "id,n\n3,1\n"
+    assert cli.run("deploy day 2026-10-01").exit_code == 2
     assert "wrote 2 rows" in cli("deploy day dt=2026-10-01")
     [run] = cli.json("run day dt=2026-10-02")["runs"]
     assert (run["state"], server.rows("SELECT id FROM day")) == ("Completed", [[3]])
 
     failed = cli.run("run pipeline day dt=2026-10-03")
     assert (failed.exit_code, "Failed" in failed.stdout, "four" in failed.stderr) == (1, True, True)
+    assert "four" in cli("status")
     assert cli.run("run day 2026-10-03").exit_code == 2
     assert cli.refusal("run dya")["hint"] == "Did you mean `day`?"
+
+
+def test_a_change_is_listed_and_undone(cli, server):
+    server.upload("orders", ORDERS)
+    server.upload("orders", "id\n1\n", mode="replace")
+    [change] = cli.json("changes orders --limit 1")
+    assert cli.json(f"undo {change['change_id']}")["data_restored"]
+    assert server.rows("SELECT count(*) FROM orders") == [[4]]
+    assert cli("changes") in cli("chat /changes")
 
 
 def test_a_name_that_two_kinds_share_is_not_guessed(cli, server):
