@@ -36,6 +36,15 @@ class Api:
         response = self._http.post(f"/api/{operation}", json=arguments)
         return _result(operation, response.status_code, response.content)
 
+    def call_tool(self, tool: str, /, **arguments: Any) -> Any:
+        """An operation through MCP."""
+        call = {"method": "tools/call", "params": {"name": tool, "arguments": arguments}}
+        response = self._http.post("/mcp", json={"jsonrpc": "2.0", "id": 1, **call})
+        result = _result(tool, response.status_code, response.content)["result"]
+        if result.get("isError"):
+            raise BenchmarkFailed(f"{tool} gave {result['content']}")
+        return result["structuredContent"]
+
     def page(self, path: str) -> str:
         return self._http.get(path).raise_for_status().text
 
@@ -64,11 +73,12 @@ class Api:
             return _result("upload", response.status, response.read())
 
     @contextmanager
-    def chat(self) -> Iterator["Chat"]:
+    def chat(self, conversation: str | None = None) -> Iterator["Chat"]:
         host, port = self.address
-        url = f"ws://{host}:{port}/ws/chat/{self.call('create_conversation')['id']}?html=true"
-        with connect(url, additional_headers=self._signed, proxy=None) as socket:
-            chat = Chat(socket)
+        conversation = conversation or self.call("create_conversation")["id"]
+        url = f"ws://{host}:{port}/ws/chat/{conversation}?html=true"
+        with connect(url, additional_headers=self._signed, proxy=None, max_size=None) as socket:
+            chat = Chat(socket, conversation)
             chat.until("ready")
             yield chat
 
@@ -102,8 +112,8 @@ class Api:
 class Chat:
     """The chat socket, whose frames come with their markup, as they do for the page."""
 
-    def __init__(self, socket: ClientConnection) -> None:
-        self._socket = socket
+    def __init__(self, socket: ClientConnection, conversation: str) -> None:
+        self._socket, self.id = socket, conversation
 
     def send(self, kind: str, **fields: str) -> None:
         self._socket.send(json.dumps({"type": kind, **fields}))

@@ -1,0 +1,1 @@
+"""What users call, timed on a small workspace and on a large one."""
