@@ -10,6 +10,7 @@ from typing import Any
 from core.sql.columns import INTEGERS
 
 _NUMBERS = INTEGERS | {"HUGEINT", "UHUGEINT", "BIGNUM", "FLOAT", "DOUBLE", "DECIMAL"}
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def is_numeric(column_type: str) -> bool:
@@ -17,7 +18,7 @@ def is_numeric(column_type: str) -> bool:
 
 
 def cell_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return str(value) if type(value) in (str, int) else _as_json(value)
 
 
 def readable(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""The only code that marks text as safe HTML: Markdown, SQL, and the engine's messages."""
+"""Markdown, SQL and the engine's messages. Only this and `cells.py` mark text as safe HTML."""
 
 import re
 from collections.abc import Sequence

@@ -11,7 +11,7 @@ from core.datasets.readers.options import ReadOptions
 from core.errors import counted
 from core.operations.definition import Caller
 from core.pipelines.definition import Definition, yaml_lines
-from web import cards, chart_layout, definition_diff, formatting, markup
+from web import cards, cells, chart_layout, definition_diff, formatting, markup
 
 drawn_for: ContextVar[Caller | None] = ContextVar("drawn_for", default=None)
 
@@ -58,6 +58,8 @@ templates.globals.update(
     diff_blocks=definition_diff.blocks,
     lay_out_chart=chart_layout.lay_out,
     cards=cards,
+    cell=cells.cell,
+    table_rows=cells.table_rows,
     slash_commands=COMMANDS,
     read_options=ReadOptions.model_json_schema()["properties"],
 )

@@ -62,6 +62,7 @@ _LARGER_READS: list[tuple[str, dict[str, Any], str]] = [
     ("list_datasets", {"contains": "amount"}, "few"),
     ("list_pipelines", {}, "leaf"),
     ("get_lineage", {"name": "raw_0"}, "model_"),
+    ("get_lineage", {"name": "everything"}, "raw_0"),
     ("get_lineage", {"name": "wide"}, "wide_copy"),
     ("profile_dataset", {"name": "wide"}, "c4"),
     ("query", {"sql": "FROM few"}, "JP"),
@@ -97,10 +98,12 @@ _PAGES = {
     "/panel/palette": "leaf",
     "/panel/conversations": "/sql",
     "/datasets/raw_0/lineage": "model_",
+    "/datasets/everything/lineage": "raw_0",
     "/datasets/leaf/versions": "leaf",
-    **{f"/datasets/tall{tab}": "country" for tab in ("", "/rows", "/profile/computed")},
+    **{f"/datasets/{name}": "Updated" for name in ("tall", "wide")},
+    **{f"/datasets/tall{tab}": "country" for tab in ("/rows", "/profile/computed")},
     "/datasets/tall/rows?page=10000000": "country",
-    **{f"/datasets/wide{tab}": "c4" for tab in ("", "/rows", "/profile/computed", "/lineage")},
+    **{f"/datasets/wide{tab}": "c4" for tab in ("/rows", "/profile/computed", "/lineage")},
 }
 
 
@@ -112,6 +115,7 @@ def _label(operation: str, arguments: dict[str, Any]) -> str:
 
 def calls(api: Api, chat: Chat, folder: Path) -> Iterator[Call]:
     """`chat` has the workspace's long conversation open."""
+    yield Call("chat", Kind.LARGER, "open the conversation", partial(_reopen, api, chat), "ready")
     doors = {"HTTP": api.call, "MCP": api.call_tool, "chat": partial(_command, chat)}
     for door, send in doors.items():
         for kind, reads in ((Kind.SMALL, _SMALL_READS), (Kind.LARGER, _LARGER_READS)):
@@ -147,7 +151,9 @@ def _changes(api: Api, chat: Chat, folder: Path) -> Iterator[Call]:
         return send("get_run", id=run, wait_seconds=60)
 
     def run_again() -> Any:
-        return api.call("get_run", id=api.call("start_run", pipeline="leaf")["run_id"], wait_seconds=60)
+        return api.call(
+            "get_run", id=api.call("start_run", pipeline="leaf")["run_id"], wait_seconds=60
+        )
 
     def propose_and_confirm() -> Any:
         chat.send("message", text=f"/deploy_changes {json.dumps({'pipelines': [edited()]})}")
@@ -167,7 +173,6 @@ def _changes(api: Api, chat: Chat, folder: Path) -> Iterator[Call]:
     yield Call("HTTP", Kind.LARGER, "start_run and wait", run_again, "Completed")
     yield Call("HTTP", Kind.LARGER, "upload", upload, "1000")
     yield Call("chat", Kind.LARGER, "propose, confirm and run", propose_and_confirm, "Completed")
-    yield Call("chat", Kind.LARGER, "open the conversation", partial(_reopen, api, chat), "ready")
 
 
 def _reopen(api: Api, chat: Chat) -> str:

@@ -53,13 +53,14 @@ def build(folder: Path, size: Size) -> None:
         "tall.parquet": _SALES.format(rows=size.rows),
         "wide.csv": f"SELECT {', '.join(cells)} FROM range({SMALL_ROWS})",
     }
-    with serving(folder / "data") as api:
+    with serving(folder / "data") as api, duckdb.connect() as generator:
+        generator.execute("SET enable_progress_bar = false")
         for name, sql in files.items():
-            duckdb.execute(f"COPY ({sql}) TO '{folder / name}'")
+            generator.execute(f"COPY ({sql}) TO '{folder / name}'")
             api.upload(folder / name, dataset=Path(name).stem)
         _deploy(api, pipeline("wide_copy", "FROM wide", "wide"))
         _deploy(api, pipeline("leaf", "FROM few WHERE amount > 1", "few"))
-        _add_warehouse(api, folder / "few.csv", size.datasets - len(files) - 2)
+        _add_warehouse(api, folder / "few.csv", size.datasets - len(files) - 3)
         with api.chat() as chat:
             for number in range(size.messages // 2):
                 chat.send("message", text=f"/sql FROM few WHERE id >= {number} LIMIT 5")
@@ -72,7 +73,7 @@ def _deploy(api: Api, definition: dict[str, Any]) -> None:
 
 
 def _add_warehouse(api: Api, file: Path, count: int) -> None:
-    """A third are uploads, and each of the rest joins two earlier datasets."""
+    """A third are uploads, and the rest each join two earlier ones. One more reads the last 20."""
     chance, names = random.Random(1), []
     for number in range(max(2, count // 3)):
         names.append(f"raw_{number}")
@@ -85,6 +86,8 @@ def _add_warehouse(api: Api, file: Path, count: int) -> None:
         )
         names.append(f"model_{number}")
         _deploy(api, pipeline(names[-1], sql, left, right))
+    last = ["raw_0", *names[1:][-19:]]
+    _deploy(api, pipeline("everything", " UNION ALL ".join(f"FROM {each}" for each in last), *last))
 
 
 def _copy_runs(catalog: Path, wanted: int) -> None:

@@ -275,6 +275,7 @@ class Run(SQLModel, table=True):
         ),
         Index(None, "pipeline_id", "state", "run_values"),
         Index(None, "state", "pipeline_id", "id"),
+        Index(None, "state", "id"),
         IDS_NEVER_REUSED,
     )
     id: int = id_field()

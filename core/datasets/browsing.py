@@ -46,7 +46,7 @@ def browse_dataset(context: Context, arguments: Browsing) -> RowPage:
     versions = {arguments.name: arguments.version} if arguments.version else {}
     sql = f"FROM {identifier(arguments.name)} WHERE {_condition(arguments.partition)}"
     whole, pool = Sql(sql=sql, versions=versions), context.workspace.interactive
-    with readied(context, whole, pool) as (connection, source):
+    with readied(context, whole, pool) as (connection, source, tables):
         [[count]] = fetch(connection, f"SELECT count(*) FROM ({source})", 1).rows
         pages = arguments.pages_of(count)
         page = min(arguments.page, pages)
@@ -55,8 +55,13 @@ def browse_dataset(context: Context, arguments: Browsing) -> RowPage:
         after = count - before - size
         # A sort costs as much as the rows that it passes over, so it starts from the nearer end.
         from_end = arguments.sort is not None and after < before
-        order, skipped = _order(arguments, from_end), after if from_end else before
-        found = fetch(connection, f"FROM ({source}) {order} LIMIT {size} OFFSET {skipped}", size)
+        if arguments.sort is None and not arguments.partition:
+            rest = context.workspace.store.scan_after(tables[arguments.name], before)
+            rows = f"FROM ({rest}) LIMIT {size}"
+        else:
+            order, skipped = _order(arguments, from_end), after if from_end else before
+            rows = f"FROM ({source}) {order} LIMIT {size} OFFSET {skipped}"
+        found = fetch(connection, rows, size)
     return RowPage(
         columns=found.columns,
         rows=found.rows[::-1] if from_end else found.rows,

@@ -10,8 +10,8 @@ from core.datasets.awaited import SetFacts
 from core.datasets.dataset_format import PLACE, ColumnDescription, DatasetDefinition, DatasetFormat
 from core.datasets.delta import publish_as_delta
 from core.datasets.describing import describe_dataset
+from core.datasets.listing import list_datasets
 from core.datasets.lookup import find_dataset, layout_of
-from core.datasets.operations import list_datasets
 from core.datasets.readers.options import ReadOptions
 from core.datasets.registered.operations import Register, Registration, register_dataset
 from core.datasets.registered.paths import Location, locate
@@ -28,7 +28,7 @@ from core.sources.connections.external_datasets import (
     create_external_dataset,
     plan_external,
 )
-from core.sql.columns import find_column
+from core.sql.columns import find_columns
 
 _READING = set(ReadOptions.model_fields)
 _FACTS = ("tier", "description", "update_by", "restricted", "published_as_delta")
@@ -109,9 +109,9 @@ class Datasets(DatasetFormat, Kind[DatasetDefinition]):
             effects.append(effect := _placing(wanted, batch))
             columns = tuple(effect.found.columns)
         described = current.facts.columns if current else {}
-        for name in wanted.facts.columns:
-            if columns is not None and name not in described:
-                find_column(columns, name, "to describe")
+        if columns is not None:
+            added = (name for name in wanted.facts.columns if name not in described)
+            find_columns(columns, added, "to describe")
         for name in _switched(wanted, current) if dataset else ():
             operation, argument = _SWITCHES[name]
             arguments = operation.parse({"name": wanted.name, argument: getattr(wanted, name)})

@@ -13,7 +13,7 @@ from core.names import Named
 from core.operations.basis import Stale, on_schema
 from core.operations.definition import Context, change
 from core.operations.plan import Done, Effect, Plan, Preview
-from core.sql.columns import find_column, fold
+from core.sql.columns import find_columns, fold
 
 
 def column_descriptions(dataset: Dataset) -> dict[str, str]:
@@ -70,13 +70,14 @@ def describe_dataset(context: Context, arguments: Description) -> Plan[Describe]
         raise InvalidArguments("Give a `tier`, a `description` or `columns`.")
     with context.workspace.catalog.read() as session:
         dataset = require_dataset(session, arguments.name)
-    columns = layout_of(dataset).columns
+    names = (each.name for each in arguments.columns)
+    columns = find_columns(layout_of(dataset).columns, names, "to describe")
     after = Wording(
         tier=arguments.tier,
         description=arguments.description,
         columns={
-            find_column(columns, each.name, "to describe").name: each.description
-            for each in arguments.columns
+            column.name: each.description
+            for column, each in zip(columns, arguments.columns, strict=True)
         },
     )
     before = after.held_by(dataset)

@@ -3,8 +3,9 @@
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import bindparam
+from sqlalchemy import Select, bindparam
 from sqlmodel import Session, col, select
 
 from core.catalog.database import Catalog, find_named
@@ -36,6 +37,11 @@ class DatasetNotFound(Refusal):
     status = 404
 
 
+def dataset_rows(*fields: Any) -> Select[Any]:
+    """Some fields of every dataset, in order of name. It is far quicker than loading them whole."""
+    return ALL_DATASETS.with_only_columns(*fields).order_by(Dataset.name)
+
+
 def find_dataset(session: Session, name: str) -> Dataset | None:
     return find_named(session, _BY_NAME, name)
 
@@ -43,7 +49,7 @@ def find_dataset(session: Session, name: str) -> Dataset | None:
 def require_dataset(session: Session, name: str) -> Dataset:
     if dataset := find_dataset(session, name):
         return dataset
-    names = (dataset.name for dataset in session.exec(ALL_DATASETS))
+    names = session.scalars(dataset_rows(Dataset.name))
     raise DatasetNotFound(f"There is no dataset `{name}`.", hint=did_you_mean(name, names))
 
 

@@ -1,19 +1,18 @@
-"""Listing datasets, and what the catalog says of one."""
+"""What the catalog says of one dataset."""
 
-from datetime import datetime
 from operator import itemgetter
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from core.catalog.tables import Dataset, DatasetKind
-from core.datasets.dataset_format import Tier
+from core.catalog.tables import DatasetKind
 from core.datasets.describing import column_descriptions
-from core.datasets.lookup import ALL_DATASETS, require_dataset, rows_unchanged_since
+from core.datasets.listing import DatasetSummary
+from core.datasets.lookup import require_dataset, rows_unchanged_since
 from core.datasets.registered.paths import Location
 from core.datasets.table import parse_values
 from core.errors import Refusal
 from core.events import Event, Topic
-from core.names import Named, Strict
+from core.names import Named
 from core.operations.definition import Context, read
 from core.pipelines.graph import producer_of, publisher_of
 from core.restricted.access import only_counting
@@ -23,21 +22,6 @@ from core.sql.placeholders import Value
 from core.timetable import Timetable
 
 _PARTITIONS_SHOWN = 5
-_LISTED_IN_CHAT = 30
-_LISTED_CHARACTERS = 120
-_LISTED_COLUMNS = 5
-
-
-class DatasetSummary(BaseModel):
-    name: str
-    kind: DatasetKind
-    tier: str
-    description: str
-    version: int
-    rows: int
-    partition_by: list[str]
-    updated_at: datetime
-    overdue_since: datetime | None
 
 
 class DatasetDetails(DatasetSummary):
@@ -55,70 +39,6 @@ class DatasetDetails(DatasetSummary):
     read_error: str | None = Field(None, description="The code with which reading them fails.")
     columns: list[Column]
     column_descriptions: dict[str, str]
-
-
-class Search(Strict):
-    contains: str = Field("", description="Only names that hold this text.")
-
-
-class DatasetSearch(Strict):
-    contains: str = Field(
-        "", max_length=500, description="Words to find in names, descriptions and columns."
-    )
-    tier: Tier | None = None
-    limit: int | None = Field(None, ge=1)
-
-
-class ListedDataset(DatasetSummary):
-    matching_columns: list[str]
-
-
-class DatasetList(BaseModel):
-    total: int = Field(description="How many match, whatever the limit.")
-    datasets: list[ListedDataset]
-
-
-@read(chat=True, agents=True)
-def list_datasets(context: Context, arguments: DatasetSearch) -> DatasetList:
-    """List or search the datasets, best match first."""
-    with context.workspace.catalog.read() as session:
-        datasets = session.exec(ALL_DATASETS.order_by(Dataset.name)).all()
-    words = arguments.contains.casefold().split()
-    ranked = [
-        (rank, dataset)
-        for dataset in datasets
-        if arguments.tier in (None, dataset.tier) and (rank := _rank(dataset, words)) is not None
-    ]
-    ranked.sort(key=lambda each: each[0])
-    limit = arguments.limit or (_LISTED_IN_CHAT if context.makes_card else None)
-    return DatasetList(
-        total=len(ranked), datasets=[_listed(dataset, words) for _, dataset in ranked[:limit]]
-    )
-
-
-def _rank(dataset: Dataset, words: list[str]) -> int | None:
-    """Lower is better. None unless every word is found somewhere."""
-    if not words or words == [dataset.name]:
-        return -1
-    places = [dataset.name, dataset.description.casefold(), " ".join(_said(dataset).values())]
-    found = [[word in place for place in places] for word in words]
-    return sum(each.index(True) for each in found) if all(map(any, found)) else None
-
-
-def _said(dataset: Dataset) -> dict[str, str]:
-    """Each column's name and description, as they are searched."""
-    described = column_descriptions(dataset)
-    names = (column["name"] for column in dataset.columns)
-    return {name: f"{name} {described.get(name, '')}".casefold() for name in names}
-
-
-def _listed(dataset: Dataset, words: list[str]) -> ListedDataset:
-    said, text = _said(dataset) if words else {}, dataset.description
-    matching = [name for name in said if any(word in said[name] for word in words)]
-    start = text[:_LISTED_CHARACTERS] + "…" * (len(text) > _LISTED_CHARACTERS)
-    return ListedDataset(
-        **vars(dataset) | {"description": start}, matching_columns=matching[:_LISTED_COLUMNS]
-    )
 
 
 @read(chat=True, agents=True)

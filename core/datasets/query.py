@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
 from core.datasets.history import table_at
-from core.datasets.lookup import (
-    require_datasets,
-)
+from core.datasets.lookup import require_datasets
+from core.datasets.table import Table
 from core.datasets.time_travel import VersionNumber
 from core.datasets.views import define_macros, define_views, narrowed
 from core.errors import InvalidArguments, listed
@@ -35,13 +34,18 @@ class Sql(Strict):
 def query(context: Context, arguments: Sql) -> Rows:
     """Run one DuckDB SELECT over the datasets, which are tables by their names. It stores
     nothing."""
-    with readied(context, arguments, context.workspace.interactive) as (connection, select):
-        return fetch(connection, select, arguments.limit)
+    with readied(context, arguments, context.workspace.interactive) as ready:
+        return fetch(ready.connection, ready.sql, arguments.limit)
+
+
+class Readied(NamedTuple):
+    connection: Connection  # it has the query's datasets as views
+    sql: str  # checked
+    tables: dict[str, Table]
 
 
 @contextmanager
-def readied(context: Context, arguments: Sql, pool: Pool) -> Iterator[tuple[Connection, str]]:
-    """A connection that has the query's datasets, and the checked SQL to run on it."""
+def readied(context: Context, arguments: Sql, pool: Pool) -> Iterator[Readied]:
     workspace = context.workspace
     parsed = parse_query(arguments.sql)
     with workspace.catalog.read() as session:
@@ -56,4 +60,4 @@ def readied(context: Context, arguments: Sql, pool: Pool) -> Iterator[tuple[Conn
     with pool.connection() as connection:
         define_macros(connection, parsed.functions)
         define_views(connection, workspace.store, narrowed(tables, [parsed]))
-        yield connection, parsed.text
+        yield Readied(connection, parsed.text, tables)

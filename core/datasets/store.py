@@ -1,6 +1,7 @@
 """Tables as immutable Parquet files. A file means nothing until the catalog lists it."""
 
 import shutil
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,7 @@ from core.storage.folder import Folder
 
 MAX_PARTITIONS_PER_WRITE = 10_000
 FILE_COLUMN = "__sluicegate_file"
+_ROWS_IN_A_GROUP = 122_880  # the least that DuckDB can pass over in a file that it wrote
 _RANGED_COLUMNS = 32
 _RANGE_CHARACTERS = 64
 _UNORDERED_PARTITION_TYPES = ("BOOLEAN", "UUID", "TIMESTAMP WITH TIME ZONE")
@@ -54,16 +56,26 @@ class Store:
             )
             return f"SELECT {', '.join(nulls)} LIMIT 0"
         if any(file.masked for file in table.files):
-            names = (f"c{at} AS {identifier(each.name)}" for at, each in enumerate(table.columns))
             listing = ", ".join(string(self.path(file.name)) for file in table.files)
             path = f", [{listing}][file_at + 1] AS {FILE_COLUMN}" if with_file_path else ""
-            return f"SELECT {', '.join(names)}{path} FROM ({self.numbered(table)})"
+            return f"SELECT {_named_again(table)}{path} FROM ({self.numbered(table)})"
         options = ""
         if with_file_path:
             options += f", filename = '{FILE_COLUMN}'"
         if {file.schema_digest for file in table.files} != {table.schema_digest}:
             options += _schema(table, (each.name for each in table.columns))
         return f"SELECT * FROM {self._read(table, options)}"
+
+    def scan_after(self, table: Table, skipped: int) -> str:
+        """As `scan`, without the first rows, all of which OFFSET would read."""
+        files = deque(table.files)
+        while files and files[0].rows <= skipped:
+            skipped -= files.popleft().rows
+        if not files or files[0].masked or skipped < _ROWS_IN_A_GROUP:
+            return f"FROM ({self.scan(table.holding(files))}) OFFSET {skipped}"
+        first = self.numbered(table.holding([files.popleft()]))
+        return f"""SELECT {_named_again(table)} FROM ({first}) WHERE row_at >= {skipped}
+                   UNION ALL ({self.scan(table.holding(files))})"""
 
     def numbered(self, table: Table) -> str:
         """The rows as columns c0, c1 and so on, with `file_at` in the table, and `row_at` in it."""
@@ -172,6 +184,10 @@ def _copy(connection: Connection, select: str, to: Path, options: str = "") -> l
     )
     fields = [field[0] for field in connection.description]
     return [dict(zip(fields, row, strict=True)) for row in connection.fetchall()]
+
+
+def _named_again(table: Table) -> str:
+    return ", ".join(f"c{at} AS {identifier(each.name)}" for at, each in enumerate(table.columns))
 
 
 def _only_partition(written: dict[str, Any], keys: Sequence[Column]) -> dict[str, Value] | None:

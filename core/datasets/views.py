@@ -23,7 +23,9 @@ def narrowed(tables: Mapping[str, Table], queries: Sequence[Query]) -> dict[str,
 
 def define_views(connection: Connection, store: Store, tables: Mapping[str, Table]) -> None:
     for name, table in tables.items():
-        connection.execute(f"CREATE TEMP VIEW {identifier(name)} AS {store.scan(table)}")
+        # Binding it here too would read the files' footers once more.
+        view = f"{identifier(name)} WITH (DEFER_BINDING)"
+        connection.execute(f"CREATE TEMP VIEW {view} AS {store.scan(table)}")
 
 
 def define_macros(connection: Connection, functions: Iterable[str]) -> None:

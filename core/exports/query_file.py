@@ -20,7 +20,7 @@ def write_result(context: Context, sql: str, kind: Format) -> tuple[bytes, Binar
     workspace = context.workspace
     with (
         reading_as(workspace.catalog, context.caller.user_id),
-        readied(context, Sql(sql=sql), workspace.heavy) as (connection, select),
+        readied(context, Sql(sql=sql), workspace.heavy) as (connection, select, _),
         workspace.store.draft() as path,
     ):
         rows = f"FROM (\n{select}\n)"  # which also tells two columns of one name apart

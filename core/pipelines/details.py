@@ -8,9 +8,8 @@ from sqlmodel import col, func, select
 
 from core.catalog.tables import Backfill, Pipeline, PipelineVersion, Run, RunState
 from core.datasets.lookup import find_dataset
-from core.datasets.operations import Search
 from core.errors import Refusal
-from core.names import Named
+from core.names import Named, Strict
 from core.operations.definition import Context, read
 from core.pipelines.definition import difference, load_definition
 from core.pipelines.lookup import (
@@ -35,6 +34,10 @@ class PipelineState(BaseModel):
 
 class PipelineSummary(PipelineState):
     last_run_state: RunState | None
+
+
+class Search(Strict):
+    contains: str = Field("", description="Only names that hold this text.")
 
 
 class PipelineList(BaseModel):

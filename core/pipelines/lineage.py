@@ -1,22 +1,35 @@
 """Where a dataset and its columns come from, and what is built from them."""
 
-from collections.abc import Callable, Iterator
-from functools import cache
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
+from cachetools import LRUCache, cached
 from pydantic import BaseModel, Field
+from sqlmodel import col
 
-from core.datasets.lookup import layout_of, require_dataset, require_datasets
+from core.catalog.tables import Dataset
+from core.datasets.lookup import ALL_DATASETS, layout_of, require_dataset
+from core.datasets.table import Table, canonical, parse_values
 from core.errors import Refusal
 from core.names import Named
 from core.operations.definition import Context, read
+from core.pipelines.definition import load_definition
 from core.pipelines.graph import Edge, edges, reachable
-from core.pipelines.lookup import deployed_definition, require_pipeline
+from core.pipelines.lookup import stored_deployed
 from core.pipelines.preview import example_values
 from core.pipelines.program import Program, compile_stages
 from core.sql.columns import fold
 from core.workspace import Workspace
 
-_Traced = dict[str, set[tuple[str, str]]]
+
+class _Place(NamedTuple):
+    dataset: str
+    column: str
+
+
+_Traced = dict[str, set[_Place]]
 
 
 class Step(BaseModel):
@@ -50,27 +63,24 @@ def get_lineage(context: Context, arguments: Named) -> Lineage:
     with context.workspace.catalog.read() as session:
         dataset = require_dataset(session, arguments.name)
         graph = edges(session)
-    downstream = reachable(graph, dataset.name)
-    upstream = [_reversed(edge) for edge in reachable(map(_reversed, graph), dataset.name)]
-    traced = cache(lambda pipeline: _trace(context.workspace, pipeline))
-
-    def trace(edge: Edge) -> _Traced | None:
-        return None if edge.is_app else traced(edge.pipeline)
-
+        downstream = reachable(graph, dataset.name)
+        upstream = [_reversed(edge) for edge in reachable(map(_reversed, graph), dataset.name)]
+        steps = upstream + downstream
+        stored = stored_deployed(session, {each.pipeline for each in steps if not each.is_app})
+        sources = {name for each in stored.values() for name in load_definition(each).datasets}
+        found = session.exec(ALL_DATASETS.where(col(Dataset.name).in_(sources)))
+        layouts = {each.name: layout_of(each) for each in found}
+    traced = {name: _trace(context.workspace, each, layouts) for name, each in stored.items()}
     links = [
-        (
-            ColumnName(dataset=source, column=origin),
-            ColumnName(dataset=edge.destination, column=name),
-        )
-        for edge in (*upstream, *downstream)
-        for name, origins in (trace(edge) or {}).items()
-        for source, origin in sorted(origins)
-        if source == edge.source
+        (origin, _Place(edge.destination, name))
+        for edge in steps
+        if not edge.is_app
+        for name, origins in traced[edge.pipeline].items()
+        for origin in sorted(origins)
+        if origin.dataset == edge.source
     ]
-    sources_of, made_from = _follower((to, of) for of, to in links), _follower(iter(links))
-    starts = (
-        ColumnName(dataset=dataset.name, column=each.name) for each in layout_of(dataset).columns
-    )
+    sources_of, made_from = _follower((to, of) for of, to in links), _follower(links)
+    starts = (_Place(dataset.name, each["name"]) for each in dataset.columns)
     return Lineage(
         upstream=[Step(**edge._asdict()) for edge in upstream],
         downstream=[Step(**edge._asdict()) for edge in downstream],
@@ -80,53 +90,64 @@ def get_lineage(context: Context, arguments: Named) -> Lineage:
             )
             for start in starts
         ],
-        untraced=sorted({each.pipeline for each in upstream + downstream if not trace(each)}),
+        untraced=sorted(
+            {each.pipeline for each in steps if each.is_app or not traced[each.pipeline]}
+        ),
     )
 
 
 def _reversed(edge: Edge) -> Edge:
-    return edge._replace(source=edge.destination, destination=edge.source)
+    return Edge(edge.destination, edge.pipeline, edge.source, edge.is_app)
 
 
-def _follower(
-    links: Iterator[tuple[ColumnName, ColumnName]],
-) -> Callable[[ColumnName], list[ColumnName]]:
-    leading: dict[tuple[str, str], list[ColumnName]] = {}
+def _follower(links: Iterable[tuple[_Place, _Place]]) -> Callable[[_Place], list[ColumnName]]:
+    leading: dict[tuple[str, str], list[_Place]] = defaultdict(list)
     for start, end in links:
-        leading.setdefault((start.dataset, fold(start.column)), []).append(end)
+        leading[start.dataset, fold(start.column)].append(end)
 
-    def follow(start: ColumnName) -> list[ColumnName]:
-        found = [start]
+    def follow(start: _Place) -> list[ColumnName]:
+        found, seen = [start], {start}
         for each in found:
-            onward = leading.get((each.dataset, fold(each.column)), [])
-            found += (column for column in onward if column not in found)
-        return found[1:]
+            for onward in leading[each.dataset, fold(each.column)]:
+                if onward not in seen:
+                    seen.add(onward)
+                    found.append(onward)
+        return [ColumnName(dataset=dataset, column=column) for dataset, column in found[1:]]
 
     return follow
 
 
-def _trace(workspace: Workspace, name: str) -> _Traced | None:
+def _trace(workspace: Workspace, stored: str, layouts: dict[str, Table]) -> _Traced:
+    """Empty where the columns cannot be followed."""
+    definition = load_definition(stored)
+    if not layouts.keys() >= set(definition.datasets):
+        return {}
+    try:
+        values = example_values(workspace, definition) or dict.fromkeys(definition.value_names)
+        sources = tuple(layouts[each.dataset] for each in definition.sources)
+        return _traced_over(workspace, stored, sources, canonical(values))
+    except Refusal:
+        return {}
+
+
+@cached(LRUCache(4096), key=lambda _, *decisive: decisive, lock=threading.Lock())
+def _traced_over(
+    workspace: Workspace, stored: str, sources: tuple[Table, ...], values: str
+) -> _Traced:
     from core.sql.lineage import trace_columns  # sqlglot is slow to import
 
-    try:
-        with workspace.catalog.read() as session:
-            definition = deployed_definition(session, require_pipeline(session, name))
-            assert definition is not None
-            datasets = require_datasets(session, definition.datasets)
-        values = example_values(workspace, definition) or dict.fromkeys(definition.value_names)
-        stages = compile_stages(definition, values)
-        tables = {each.table_name: layout_of(datasets[each.dataset]) for each in definition.sources}
-        with workspace.interactive.connection() as connection:
-            outputs = Program.over(tables, stages).bind(connection, workspace.store).columns
-    except Refusal:
-        return None
+    definition = load_definition(stored)
+    stages = compile_stages(definition, parse_values(values))
+    dataset_of = {source.table_name: source.dataset for source in definition.sources}
+    tables = dict(zip(dataset_of, sources, strict=True))
+    with workspace.interactive.connection() as connection:
+        outputs = Program.over(tables, stages).bind(connection, workspace.store).columns
     traced = trace_columns(
         [(stage, query.text) for stage, query in stages.items()],
         {alias: table.columns for alias, table in tables.items()},
         outputs,
     )
-    dataset_of = {source.table_name: source.dataset for source in definition.sources}
-    return traced and {
-        column: {(dataset_of[alias], origin) for alias, origin in origins}
-        for column, origins in traced.items()
+    return {
+        column: {_Place(dataset_of[alias], origin) for alias, origin in origins}
+        for column, origins in (traced or {}).items()
     }

@@ -61,6 +61,17 @@ def deployed_definition(session: Session, pipeline: Pipeline) -> Definition | No
     return definition_at(session, pipeline, number) if number else None
 
 
+def stored_deployed(session: Session, names: Iterable[str]) -> dict[str, str]:
+    """The Deployed definitions of many pipelines at once, as `load_definition` takes them."""
+    deployed = select(Pipeline.name, PipelineVersion.definition).join(PipelineVersion)
+    wanted = deployed.where(
+        PipelineVersion.number == Pipeline.deployed_version,
+        col(Pipeline.deleted_at).is_(None),
+        col(Pipeline.name).in_(names),
+    )
+    return dict(session.exec(wanted).all())
+
+
 def last_run_values(
     session: Session, pipeline: Pipeline, names: Iterable[str] = ()
 ) -> dict[str, Value]:

@@ -56,14 +56,21 @@ def fold(name: str) -> str:
 
 
 def find_column(columns: Iterable[Column], name: str, purpose: str) -> Column:
+    return find_columns(columns, [name], purpose)[0]
+
+
+def find_columns(columns: Iterable[Column], names: Iterable[str], purpose: str) -> list[Column]:
     by_name = {fold(column.name): column for column in columns}
-    if fold(name) not in by_name:
-        names = [column.name for column in by_name.values()]
-        raise ColumnNotFound(
-            f"There is no column `{name}` {purpose}.",
-            hint=did_you_mean(name, names) or f"The columns are {listed(names[:50])}.",
-        )
-    return by_name[fold(name)]
+    found = []
+    for name in names:
+        if fold(name) not in by_name:
+            known = [column.name for column in by_name.values()]
+            raise ColumnNotFound(
+                f"There is no column `{name}` {purpose}.",
+                hint=did_you_mean(name, known) or f"The columns are {listed(known[:50])}.",
+            )
+        found.append(by_name[fold(name)])
+    return found
 
 
 def require_distinct(names: Iterable[str], place: str) -> None:

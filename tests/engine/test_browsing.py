@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from core.datasets.upload import ReceivedFile
-from tests.harness import ORDERS, refused
+from tests.harness import ORDERS, pipeline, refused
 
 
 @pytest.mark.parametrize("descending", [False, True])
@@ -61,3 +61,15 @@ def test_a_schedules_next_times_are_in_its_own_zone(engine):
     times = list(map(datetime.fromisoformat, found))
     assert {f"{time:%a %H:%M%z}" for time in times} == {"Mon 06:30+0530"}
     assert times[-1] - times[0] == timedelta(weeks=4)
+
+
+def test_a_page_deep_in_large_files_holds_the_rows_at_its_place(engine):
+    engine.deploy(
+        pipeline("t", "SELECT range AS file_row_number FROM range(130020)", [], mode="append")
+    )
+    engine.call("start_run", pipeline="t")
+    engine.settle()
+    stored = [[n] for n in range(130_020)] * 2
+    for page in (1, 1230, 1301, 1302, 2560, 2601):
+        found = engine.call("browse_dataset", name="t", page=page, page_size=100)
+        assert found["rows"] == stored[(page - 1) * 100 : page * 100]

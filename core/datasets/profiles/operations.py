@@ -14,7 +14,7 @@ from core.datasets.table import Table
 from core.errors import counted
 from core.names import Named
 from core.operations.definition import Context, read
-from core.sql.columns import Column, find_column
+from core.sql.columns import Column, find_columns
 from core.workspace import Workspace
 
 MAX_COLUMNS = 200
@@ -60,9 +60,7 @@ def profile_dataset(context: Context, arguments: ProfileRequest) -> Profile:
     with workspace.catalog.read() as session:
         dataset = require_dataset(session, arguments.name)
     table = workspace.table(dataset)
-    asked = dict.fromkeys(
-        find_column(table.columns, each, "to profile") for each in arguments.columns
-    )
+    asked = dict.fromkeys(find_columns(table.columns, arguments.columns, "to profile"))
     columns = (
         tuple(asked) or table.columns[: _COLUMNS_IN_CHAT if context.makes_card else MAX_COLUMNS]
     )
