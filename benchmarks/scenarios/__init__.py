@@ -9,6 +9,7 @@ from benchmarks.scenarios import (
     ingestion,
     pallets,
     pipelines,
+    scale,
     server,
     syncs,
 )
@@ -26,6 +27,7 @@ _ALL: list[Scenario] = [
     ingestion.versions,
     syncs.snapshot,
     syncs.changes,
+    scale.scale,
     server.server,
     commands.commands,
     commands.workspace_files,

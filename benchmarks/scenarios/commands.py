@@ -71,17 +71,17 @@ def _workspace(folder: Path, pipelines: int) -> Iterator[Callable[..., float]]:
     (rows := folder / "rows.csv").write_text("id,amount\n1,4200\n2,42\n")
     with serving(folder / "data") as api:
         api.upload(rows, dataset="d0")
-        yield partial(_seconds_of, files, _environment_for(api))
+        yield partial(seconds_of_verb, files, environment_for(api))
 
 
-def _environment_for(api: Api) -> dict[str, str]:
+def environment_for(api: Api) -> dict[str, str]:
     return plain_environment() | {
         "SLUICEGATE_URL": "http://{}:{}".format(*api.address),
         "SLUICEGATE_KEY": api.call("create_key", name="timing", scope="write")["key"],
     }
 
 
-def _seconds_of(
+def seconds_of_verb(
     files: Path, environment: dict[str, str], verb: str, expected: str, *arguments: str
 ) -> float:
     command = [_PROGRAM, "-w", files, verb, *arguments]

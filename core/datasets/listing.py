@@ -112,7 +112,7 @@ def _rank(name: str, description: str, said: dict[str, str], words: list[str]) -
     return rank
 
 
-def _listed(row: Row[Any], said: dict[str, str], words: list[str]) -> ListedDataset:
+def _listed(row: Row[*tuple[Any, ...]], said: dict[str, str], words: list[str]) -> ListedDataset:
     matching = [name for name in said if any(word in said[name] for word in words)]
     listed = ListedDataset(**row._asdict(), matching_columns=matching[:_LISTED_COLUMNS])
     if len(listed.description) > _LISTED_CHARACTERS:

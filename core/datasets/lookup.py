@@ -37,7 +37,7 @@ class DatasetNotFound(Refusal):
     status = 404
 
 
-def dataset_rows(*fields: Any) -> Select[Any]:
+def dataset_rows(*fields: Any) -> Select[*tuple[Any, ...]]:
     """Some fields of every dataset, in order of name. It is far quicker than loading them whole."""
     return ALL_DATASETS.with_only_columns(*fields).order_by(Dataset.name)
 

@@ -25,7 +25,7 @@ def add_datasets(session: Session, graph: Graph) -> None:
             graph.connect(external_flow(dataset.name, dataset.location["connection"]))
 
 
-def _dataset_state(dataset: Row[Any]) -> tuple[str, Tone]:
+def _dataset_state(dataset: Row[*tuple[Any, ...]]) -> tuple[str, Tone]:
     if dataset.overdue_since:
         return "Overdue", "warn"
     if dataset.kind != DatasetKind.MATERIALIZED:

@@ -71,5 +71,5 @@ def test_search_looks_in_names_then_descriptions_then_columns(engine, monkeypatc
     found = engine.call("list_datasets", contains="revenue", limit=4)
     assert (found["total"], found["datasets"][-1]["matching_columns"]) == (5, ["net_revenue"])
     assert len(found["datasets"][2]["description"]) == 121
-    monkeypatch.setattr("core.datasets.operations._LISTED_IN_CHAT", 2)
+    monkeypatch.setattr("core.datasets.listing._LISTED_IN_CHAT", 2)
     assert (len(in_chat(engine, "list_datasets").datasets), len(names())) == (2, 6)
