@@ -62,6 +62,10 @@ def test_links_and_their_anchors_lead_somewhere():
     assert broken == []
 
 
+def test_the_readme_leads_to_every_page():
+    assert set(ROOT.glob("docs/*.md")) <= {target for target, _ in links(ROOT / "README.md")}
+
+
 def test_the_lock_file_holds_only_pinned_names():
     for line in (ROOT / "requirements.lock").read_text().splitlines():
         assert re.fullmatch(r"[a-z0-9-]+==[\w.]+( ; [^/]+)?", line)
