@@ -14,7 +14,6 @@ ANY = "*"  # the subject after a gap, in which anything may have happened
 
 
 class Topic(Enum):
-    VERSION_PUBLISHED = auto()
     DATASET_WRITTEN = auto()
     RUN_QUEUED = auto()
     RUN_ENDED = auto()

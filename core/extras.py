@@ -1,4 +1,4 @@
-"""The optional parts of the package."""
+"""The package's extras, which bring the libraries that not every workspace needs."""
 
 from importlib.util import find_spec
 
@@ -9,9 +9,12 @@ class ExtraNotInstalled(Refusal):
     """A setting needs one of the package's extras."""
 
 
-def require_extra(extra: str, module: str, setting: str) -> None:
+def require_extra(
+    extra: str, module: str, needed_by: str, refusal: type[Refusal] = ExtraNotInstalled
+) -> None:
     if not find_spec(module):
-        raise ExtraNotInstalled(
-            f"{setting} needs the `{extra}` extra.",
-            hint=f"In a clone of the project, run `pip install '.[{extra}]'`.",
+        raise refusal(
+            f"{needed_by} needs the `{extra}` extra.",
+            hint=f"Install `sluicegate[{extra}]` where the server runs, and restart it. In a clone "
+            f"of the project, that is `pip install '.[{extra}]'`.",
         )

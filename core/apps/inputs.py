@@ -80,10 +80,18 @@ def bind_problem(
 ) -> Problem | None:
     """Why every run would fail on datasets of these columns, if it would."""
     try:
-        for name, columns in input_columns(workspace, definition, layouts).items():
-            require_type(definition.type).check_columns(name, columns)
+        return columns_problem(definition, input_columns(workspace, definition, layouts))
     except Cancelled:
         raise
+    except Refusal as refusal:
+        return refusal.problem
+
+
+def columns_problem(definition: AppDefinition, columns: Mapping[str, list[str]]) -> Problem | None:
+    """Why its type could do nothing with queries that give these columns, if it could not."""
+    try:
+        for query, names in columns.items():
+            require_type(definition.type).check_columns(query, names)
     except Refusal as refusal:
         return refusal.problem
     return None

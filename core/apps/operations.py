@@ -15,7 +15,7 @@ from core.apps.changes import (
 )
 from core.apps.definition import AppDefinition, AppSchedule, Binding, InputQuery
 from core.apps.details import preview_input
-from core.apps.inputs import bind_problem, input_columns
+from core.apps.inputs import bind_problem, columns_problem, input_columns
 from core.apps.lookup import definition_of, require_app
 from core.apps.publication import taken_names
 from core.apps.queue import require_idle
@@ -75,15 +75,15 @@ def _plan_save(context: Context, given: AppDefinition, app: App | None) -> Plan[
         inputs = require_datasets(session, definition.datasets)
         warnings = _taken_warnings(taken_names(session, definition))
     layouts = {name: layout_of(dataset) for name, dataset in inputs.items()}
-    is_new_reading = not app or definition.reading != definition_of(app).reading
-    if is_new_reading:  # a query that no longer works must not keep an app from being disabled
-        input_columns(workspace, definition, layouts)
     sample = None
-    if context.makes_card:
+    if not app or definition.reading != definition_of(app).reading:
+        columns = input_columns(workspace, definition, layouts)
+        if context.makes_card:
+            warnings += filter(None, [columns_problem(definition, columns)])
+            sql = definition.input_queries[0].sql
+            sample = preview_input(workspace, definition, inputs, sql, SAMPLE_ROWS)
+    elif context.makes_card:  # a query that no longer works must not keep it from being disabled
         warnings += filter(None, [bind_problem(workspace, definition, layouts)])
-    if context.makes_card and is_new_reading:
-        sql = definition.input_queries[0].sql
-        sample = preview_input(workspace, definition, inputs, sql, SAMPLE_ROWS)
     card = Preview(
         summary=f"{'Configure' if app else 'Create'} app `{definition.name}`",
         consequences=[

@@ -10,13 +10,12 @@ from core.catalog.database import Transaction
 from core.catalog.tables import App, AppOutput, Dataset, Run, RunState
 from core.datasets.lookup import find_dataset, live_files, require_datasets
 from core.datasets.table import Table, Write
-from core.datasets.versions import Action, new_dataset, publish
+from core.datasets.versions import Action, MadeBy, new_dataset, publish
 from core.errors import NameTaken, Problem, Refusal, listed
 from core.events import Topic
 from core.operations.definition import Context, change
 from core.operations.plan import Done, Effect, Plan, Preview
 from core.pipelines.triggers import start_triggered_runs
-from core.restricted.access import inherit_restriction
 from core.runs.operations import RunId
 from core.runs.queue import end_run
 
@@ -68,10 +67,11 @@ def publish_outputs(transaction: Transaction, run: Run) -> None:
     inputs = require_datasets(transaction, definition.datasets).values()
     for name, table in tables.items():
         dataset = find_dataset(transaction, name) or new_dataset(transaction, name, "Bronze")
-        inherit_restriction(dataset, inputs)
         transaction.merge(AppOutput(dataset=name, app_id=app.id, dataset_id=dataset.id))
         write = Write(table, live_files(transaction, dataset))
-        publish(transaction, dataset, write, Action.OVERWRITE, (run.id, _author(app.name)))
+        publish(
+            transaction, dataset, write, Action.OVERWRITE, MadeBy(run.id, _author(app.name), inputs)
+        )
         start_triggered_runs(transaction, dataset, write.partitions)
     run.rows_written = sum(table.rows for table in tables.values())
     end_run(transaction, run, RunState.SUCCEEDED)

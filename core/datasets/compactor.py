@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import timedelta
 
 from sqlmodel import Session, col, select
@@ -18,7 +18,7 @@ from core.datasets.compaction import (
     worn_files,
 )
 from core.datasets.loading.turns import turn_at
-from core.datasets.lookup import ALL_DATASETS, Published
+from core.datasets.lookup import ALL_DATASETS, Published, find_dataset
 from core.events import Event, Topic
 from core.operations.basis import Stale, check_basis, on_schema
 from core.outages import log_failure
@@ -39,41 +39,28 @@ log = logging.getLogger(__name__)
 @contextmanager
 def compacting(workspace: Workspace) -> Iterator[None]:
     woken, lock, stop = threading.Event(), threading.Lock(), Cancellation()
-    waiting: set[int] = set()
+    waiting: set[str] = set()
 
-    def look_at(dataset_id: int) -> None:
+    def look_at(name: str) -> None:
         with lock:
-            waiting.add(dataset_id)
+            waiting.add(name)
             woken.set()
 
     def notice(event: Event) -> None:
         is_young = isinstance(event.detail, Published) and event.detail.version < FIRST_VERSION
-        if (
-            event.topic == Topic.VERSION_PUBLISHED
-            and isinstance(event.subject, int)
-            and not is_young
-        ):
-            look_at(event.subject)
+        if event.topic == Topic.DATASET_WRITTEN and not is_young:
+            look_at(str(event.subject))
 
     def work() -> None:
-        with stop.applied():
+        with stop.applied(), suppress(Cancelled):
             while woken.wait() and not stop.requested.wait(PAUSE_SECONDS):
                 with lock:
                     due = sorted(waiting)
                     waiting.clear()
                     woken.clear()
-                for dataset_id in due:
-                    try:
-                        if _is_old(workspace, dataset_id) and not compact_some(
-                            workspace, dataset_id
-                        ):
-                            look_at(dataset_id)
-                    except Cancelled:
-                        return
-                    except Exception as error:
-                        log_failure(
-                            log, "A compaction failed. The next write will try again", error
-                        )
+                for name in due:
+                    if _gave_way(workspace, name):
+                        look_at(name)
                 if stop.requested.is_set():
                     return
 
@@ -83,15 +70,23 @@ def compacting(workspace: Workspace) -> Iterator[None]:
 
     with workspace.catalog.read() as session:
         for dataset in session.exec(ALL_DATASETS.where(Dataset.version >= FIRST_VERSION)):
-            look_at(dataset.id)
+            look_at(dataset.name)
     with workspace.events.served_by("compactor", notice, work, end):
         yield
 
 
-def _is_old(workspace: Workspace, dataset_id: int) -> bool:
-    """Another server's event does not say which version it wrote."""
-    with workspace.catalog.read() as session:
-        return session.get_one(Dataset, dataset_id).version >= FIRST_VERSION
+def _gave_way(workspace: Workspace, name: str) -> bool:
+    """It looks at the version, since another server's event does not say which it wrote."""
+    try:
+        with workspace.catalog.read() as session:
+            dataset = find_dataset(session, name)
+        if dataset and dataset.version >= FIRST_VERSION:
+            return not compact_some(workspace, dataset.id)
+    except Cancelled:
+        raise
+    except Exception as error:
+        log_failure(log, "A compaction failed. The next write will try again", error)
+    return False
 
 
 def compact_some(workspace: Workspace, dataset_id: int) -> bool:

@@ -16,12 +16,11 @@ from core.catalog.database import Transaction
 from core.catalog.tables import Cursor, Pipeline, PipelineVersion, Run, RunState, now
 from core.datasets.lookup import find_dataset, require_datasets
 from core.datasets.table import Write, parse_values
-from core.datasets.versions import Action, new_dataset, publish
+from core.datasets.versions import Action, MadeBy, new_dataset, publish
 from core.errors import Problem, Refusal
 from core.events import Topic
 from core.pipelines.definition import Definition, Destination, load_definition
 from core.pipelines.triggers import start_triggered_runs
-from core.restricted.access import inherit_restriction
 from core.restricted.lineage import restricted_names
 from core.runs.pinning import Pinned, Version, version_of, versions_under
 from core.runs.queue import ACTIVE, cancel, end_run, queued_behind, requeue
@@ -150,18 +149,12 @@ def _publish(
     if dataset is None:  # a restriction since the run began had no dataset to reach
         dataset = new_dataset(transaction, target.dataset, "Silver")
         sources = require_datasets(transaction, sources)
-    inherit_restriction(dataset, sources.values())
     touched: list[str] = []
     for each, product in zip(runs, products, strict=False):
         if each is not run:
             _begin(transaction, each, run.pipeline_version, claim.pinned)
-        publish(
-            transaction,
-            dataset,
-            product.write,
-            Action(target.mode),
-            (each.id, f"pipeline {definition.name}"),
-        )
+        made_by = MadeBy(each.id, f"pipeline {definition.name}", sources.values())
+        publish(transaction, dataset, product.write, Action(target.mode), made_by)
         each.rows_written = product.rows
         end_run(transaction, each, RunState.COMPLETED)
         for cursor in product.cursors:
