@@ -278,7 +278,10 @@ class Chat:
             self._guide.admit(conversation.entries, message.text)
         await conversation.append_from(partial(with_picture, conversation, message))
         if not (model := self._guide or await self._find_model()):
-            raise NoModel(hint="Choose one under Model, or use slash commands: /help lists them.")
+            raise NoModel(
+                hint="Choose one under Settings → Model in the browser, or use slash commands: "
+                "/help lists them."
+            )
         await turn.converse(model)
 
     async def _run_command(self, turn: Turn, message: Message) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 from sqlalchemy.exc import DBAPIError
@@ -65,11 +66,18 @@ def _unavailable(error: DBAPIError) -> CatalogUnavailable:
     return CatalogUnavailable(f"The catalog cannot be opened: {' '.join(str(error.orig).split())}")
 
 
+def make_data_folder(root: Path) -> None:
+    """A new one ignores itself: it holds the secrets' key, and often lies in a git checkout."""
+    if not root.is_dir():
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (root / ".gitignore").write_text("*\n")
+
+
 @contextmanager
 def open_catalog(settings: EngineSettings, events: Events) -> Iterator[Catalog]:
     """Migrated to this release."""
     root = settings.data_folder
-    root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_data_folder(root)
     with ExitStack() as stack:
         try:
             if not settings.catalog_url:

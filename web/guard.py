@@ -4,7 +4,7 @@ import asyncio
 import base64
 import hmac
 import ipaddress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from urllib.parse import urlsplit
 
@@ -70,7 +70,8 @@ class Doorkeeper:
         if takes_basic and (caller := await self._key_holder(_password(credentials))):
             return caller
         if caller := await self._holder(token_of(connection)):
-            return caller
+            # The command line sends its session as a bearer token.
+            return replace(caller, through="api") if scheme == "bearer" else caller
         raise Unauthenticated(hint="Sign in, or send `Authorization: Bearer KEY`.")
 
     async def _holder(self, token: str) -> Caller | None:

@@ -37,7 +37,7 @@ def get_alert_url(context: Context, arguments: Nothing) -> AlertHost:
 def test_alert_url(context: Context, arguments: Nothing) -> Done:
     """Send a test message to the alert URL. It raises no alert."""
     if not (url := _url(context)):
-        raise AlertNotSent("No alert URL is set.", hint="Set one with `set_alert_url`.")
+        raise AlertNotSent("No alert URL is set.", hint="Set one under Settings → Notifications.")
     text = f"A test from Sluicegate, sent by {context.caller.name}. Alerts will arrive here."
     if error := post(str(url), message([text])):
         raise AlertNotSent(error)

@@ -123,7 +123,9 @@ class SaveApp(Effect, frozen=True):
 
 def require_enabled(app: App) -> None:
     if not definition_of(app).enabled:
-        raise AppDisabled(f"`{app.name}` is disabled.", hint="Enable it with `configure_app`.")
+        raise AppDisabled(
+            f"`{app.name}` is disabled.", hint="Enable it on its page, or set its `enabled`."
+        )
 
 
 class RunApp(Effect, frozen=True):

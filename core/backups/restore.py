@@ -23,6 +23,7 @@ from core.opening import (
     STORAGE_NOTE,
     UNFINISHED,
     existing_catalog,
+    make_data_folder,
     open_catalog,
 )
 from core.resources.tables import CatalogIdentity
@@ -54,7 +55,7 @@ def restore(settings: EngineSettings, backup: Path, *, take_over: bool = False) 
     identity = secrets.token_hex(4)
     mark = UNFINISHED + b" ".join([*earlier, identity.encode()])
     with ExitStack() as stack:
-        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_data_folder(root)
         scratch = stack.enter_context(own_scratch(root))
         staged = stack.enter_context(closing(_staged(backup, scratch)))
         try:

@@ -9,7 +9,7 @@ from sqlalchemy import Select, bindparam
 from sqlmodel import Session, col, select
 
 from core.catalog.database import Catalog, find_named
-from core.catalog.tables import Dataset, DatasetFile, DatasetVersion
+from core.catalog.tables import Dataset, DatasetFile, DatasetVersion, Pipeline, PipelineVersion
 from core.datasets.ledger import COMPACT, files_at
 from core.datasets.table import DataFile, Table, Write
 from core.errors import Refusal, did_you_mean
@@ -28,6 +28,12 @@ _WRITE_AFTER = (
     .where(DatasetVersion.dataset_id == bindparam("dataset"), DatasetVersion.action != COMPACT)
     .where(DatasetVersion.number > bindparam("after"))
     .limit(1)
+)
+_PLANNED_BY = (
+    select(Pipeline.name)
+    .join(PipelineVersion)
+    .where(PipelineVersion.number == Pipeline.working_version, col(Pipeline.deleted_at).is_(None))
+    .where(PipelineVersion.destination == bindparam("name"))
 )
 
 
@@ -49,8 +55,17 @@ def find_dataset(session: Session, name: str) -> Dataset | None:
 def require_dataset(session: Session, name: str) -> Dataset:
     if dataset := find_dataset(session, name):
         return dataset
-    names = session.scalars(dataset_rows(Dataset.name))
-    raise DatasetNotFound(f"There is no dataset `{name}`.", hint=did_you_mean(name, names))
+    hint = (
+        f"The pipeline `{planner}` has yet to write it. Deploy or run that first."
+        if (planner := planned_by(session, name))
+        else did_you_mean(name, session.scalars(dataset_rows(Dataset.name)))
+    )
+    raise DatasetNotFound(f"There is no dataset `{name}`.", hint=hint)
+
+
+def planned_by(session: Session, name: str) -> str | None:
+    """A pipeline whose Working version has this dataset as its destination."""
+    return session.exec(_PLANNED_BY, params={"name": name}).first()
 
 
 def require_datasets(session: Session, names: Iterable[str]) -> dict[str, Dataset]:

@@ -127,7 +127,8 @@ def _stopped(producer: str, dataset: str) -> Problem:
     return DestinationRestored(
         f"`{producer}` adds only new rows to `{dataset}`, and could not tell which it lacks. "
         "Its runs will fail until it is rebuilt.",
-        hint="A person can start a run with `rebuild`, which reads its sources from the start.",
+        hint="A person can read its sources from the start, with "
+        "`sluicegate run PIPELINE --rebuild`.",
     ).problem
 
 

@@ -15,7 +15,7 @@ from core.pipelines.mapping import partition_values
 from core.sql.placeholders import Value, Values, as_text
 
 VOID = 0  # as a cursor's version: the destination no longer holds what was read up to it
-_REBUILD = "A person can start a run with `rebuild`, which reads it from the start."
+_REBUILD = "A person can read it from the start, with `sluicegate run PIPELINE --rebuild`."
 
 
 class DestinationRestored(Refusal):

@@ -158,6 +158,6 @@ def _consequences(rehearsed: Rehearsed) -> list[str]:
         said.append(
             f"{counted(outdated, 'partition')} of {target} "
             f"{'may' if rehearsed.rewritten else 'will'} still hold the old logic, until "
-            "someone rebuilds them on the pipeline's page."
+            "someone presses Rebuild on the pipeline's page."
         )
     return said

@@ -39,7 +39,10 @@ class Downstream(NamedTuple):
         if not self.breaks:
             return []
         message = f"This breaks {listed(each.pipeline for each in self.breaks)}."
-        hint = "`deploy_changes` can change several pipelines in one step."
+        hint = (
+            "Change them in the same step: on one card (`deploy_changes`), or with "
+            "`sluicegate deploy --changed`."
+        )
         if all(each.reason.code == SourceNotAppendOnly.code() for each in self.breaks):
             hint = self.breaks[0].reason.hint or hint
         return [Problem(code="BREAKS_DOWNSTREAM", message=message, hint=hint)]

@@ -9,13 +9,12 @@ from sqlmodel import Session
 
 from core.catalog.tables import Dataset, DatasetKind
 from core.datasets.binding import Bound, ColumnsOf, Fault, bind_template
-from core.datasets.lookup import find_dataset, layout_of, require_dataset
+from core.datasets.lookup import find_dataset, layout_of, planned_by, require_dataset
 from core.errors import Problem, Refusal, did_you_mean
 from core.names import Strict
 from core.operations.definition import Context, read
 from core.pipelines.checks import Check
 from core.pipelines.definition import Definition, Destination, Schedule, Source, Stage
-from core.pipelines.graph import is_planned
 from core.pipelines.program import UnknownSource
 from core.pipelines.rules import check_triggers, source_problem
 from core.sql.columns import Column, find_column, fold, require_distinct
@@ -140,7 +139,7 @@ def _missing_datasets(session: Session, names: list[str]) -> Iterator[FieldProbl
         try:
             require_dataset(session, name)
         except Refusal as refusal:
-            if not is_planned(session, name):
+            if not planned_by(session, name):
                 yield _problem(("sources", at, "dataset"), refusal.problem)
 
 

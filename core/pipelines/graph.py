@@ -127,11 +127,6 @@ def require_no_sync(session: Session, dataset: str, besides: str | None = None) 
         )
 
 
-def is_planned(session: Session, dataset: str) -> bool:
-    """Whether some pipeline's Working version names this dataset as its destination."""
-    return bool(session.exec(_WORKING.where(PipelineVersion.destination == dataset)).first())
-
-
 def working_definitions(session: Session) -> list[Definition]:
     return [load_definition(stored) for _, stored in session.exec(_WORKING)]
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from pydantic import Field
 
-from core.datasets.lookup import find_dataset, require_dataset
+from core.datasets.lookup import find_dataset, planned_by, require_dataset
 from core.datasets.query import DEFAULT_ROWS, RowLimit
 from core.names import Name, Named, Strict
 from core.operations.basis import Reliance, on_pipeline, on_schema
@@ -18,7 +18,7 @@ from core.pipelines.changes import (
     require_working_version,
 )
 from core.pipelines.definition import Definition, RunContext, load_definition
-from core.pipelines.graph import downstream_names, is_planned
+from core.pipelines.graph import downstream_names
 from core.pipelines.lookup import (
     find_pipeline,
     require_pipeline,
@@ -62,7 +62,7 @@ def _plan_save(
         sources = [
             require_dataset(session, name)
             for name in definition.datasets
-            if find_dataset(session, name) or not is_planned(session, name)
+            if find_dataset(session, name) or not planned_by(session, name)
         ]
     sample, values = None, None
     if context.makes_card and len(sources) == len(definition.datasets):

@@ -116,7 +116,7 @@ class NameReader(Effect, frozen=True):
         dataset = require_dataset(transaction, self.wanted.name)
         user = require_user(transaction, self.wanted.user)
         if not dataset.restricted:
-            raise NotRestricted(hint="Restrict it first, with `set_dataset_restricted`.")
+            raise NotRestricted(hint="Restrict it first, on its Sharing page.")
         if self.wanted.reader:
             transaction.merge(DatasetReader(user_id=user.id, dataset_id=dataset.id))
         elif named := transaction.get(DatasetReader, (user.id, dataset.id)):

@@ -104,7 +104,7 @@ def start_backfill(context: Context, arguments: Range) -> Plan[StartBackfill]:
         raise NothingToBackfill(
             f"`{pipeline.name}` takes no run values from the partitions of "
             f"{f'`{arguments.source}`' if arguments.source else 'a source'}.",
-            hint="`start_run` runs it once.",
+            hint="Run it once instead.",
         )
     table = context.workspace.snapshots.table(datasets[suppliers[0].dataset])
     keys = (column for column in table.columns if column.name in table.partition_by)
@@ -159,7 +159,7 @@ def rebuild_outdated(context: Context, arguments: Rebuild) -> Plan[StartBackfill
     if parts and not values:
         raise NothingToBackfill(
             "The outdated rows were written with run values that this version does not take.",
-            hint="With an overwrite or an upsert, `start_backfill` can run a range of partitions.",
+            hint="With an overwrite or an upsert, a backfill can run a range of partitions.",
         )
     return _plan(pipeline, values, arguments)
 

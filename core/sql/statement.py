@@ -265,7 +265,7 @@ class _Walk:
                 pass
             case {"type": kind} if kind not in _COMPOUND_TABLES:
                 raise SqlNotAllowed(
-                    "A query can read only datasets.", hint="`list_datasets` names them."
+                    "A query can read only datasets.", hint="To see their names, list the datasets."
                 )
 
     def _expression(self, node: Node, filtering: bool) -> None:

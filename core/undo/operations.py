@@ -63,7 +63,8 @@ def undo(context: Context, arguments: UndoRequest) -> Plan[Undo]:
         if not any(each.changes_anything for each in pipelines) and (obstacle or not datasets):
             raise CannotUndo(
                 obstacle or "Everything is already as it was before that change.",
-                hint="`restore_version` brings back any version that is kept."
+                hint="Any version that is kept can be restored from the dataset's Versions tab "
+                "(`restore_version`)."
                 if obstacle
                 else None,
             )

@@ -9,7 +9,7 @@ from sqlmodel import SQLModel, insert, select
 
 from core.catalog.migrating import NewerDataFolder
 from core.catalog.tables import User
-from core.opening import CatalogMissing, DataFolderInUse
+from core.opening import CatalogMissing, DataFolderInUse, make_data_folder
 from tests.harness import ORDERS, Engine
 
 
@@ -28,6 +28,13 @@ def test_commits_are_synced(engine):
             for name in ("journal_mode", "synchronous")
         ]
     assert pragmas == ["wal", 2]
+
+
+def test_only_a_data_folder_that_is_new_ignores_itself_in_git(tmp_path):
+    make_data_folder(tmp_path / "new")
+    make_data_folder(tmp_path)
+    assert (tmp_path / "new" / ".gitignore").read_text() == "*\n"
+    assert not (tmp_path / ".gitignore").exists()
 
 
 @pytest.mark.embedded

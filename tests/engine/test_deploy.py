@@ -91,6 +91,13 @@ def test_a_bad_definition_is_refused_with_its_cause(shop, definition, code, sayi
         shop.call("create_pipeline", **definition)
 
 
+def test_a_source_that_a_draft_will_write_is_not_taken_for_a_misspelling(shop):
+    shop.save(pipeline("order_ids", "SELECT id FROM orders"))
+    shop.save(pipeline("n", "FROM order_ids", sources=["order_ids"]))
+    with refused("DATASET_NOT_FOUND", "The pipeline `order_ids` has yet to write it"):
+        shop.call("deploy_pipeline", name="n")
+
+
 def test_a_save_over_someone_elses_is_refused(shop):
     shop.save(pipeline("p", "SELECT 1"))
     shop.call("update_pipeline", **pipeline("p", "SELECT 2"), expected_version=1)

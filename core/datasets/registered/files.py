@@ -141,8 +141,8 @@ def _naming(file: FoundFile) -> Iterator[None]:
     except (ColumnMismatch, ValueDoesNotFit) as misfit:
         raise FileDoesNotFit(
             place + misfit.message,
-            hint="Correct the file, or a person can take the files' columns with "
-            "`refresh_dataset`.",
+            hint="Correct the file, or a person can take the files' columns with Refresh columns "
+            "on the dataset's page (`refresh_dataset`).",
         ) from misfit
     except Refusal as refusal:
         raise type(refusal)(place + refusal.message, hint=refusal.hint) from refusal

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from core.workspace import Workspace
 
 _COPIES_KEPT = 64
-_REFRESH = "`refresh_dataset` gives the dataset the columns that its table has now."
+_REFRESH = "To take the table's present columns, press Refresh columns (`refresh_dataset`)."
 
 
 class SourceChanged(Refusal):
