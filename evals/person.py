@@ -2,12 +2,14 @@
 
 import asyncio
 import re
+from functools import partial
 from typing import Any
 
 from assistant.chat import Chat
 from assistant.entries import Json
 from assistant.frames import Confirm, Decline, Message, ProposeAgain, Request, Revise, Undo
 from core.catalog.tables import Proposal, ProposalState
+from core.resources.documents import with_texts
 from evals.recording import with_change_id
 from evals.steps import ALL, ANY, Confirms, Declines, ProposesAgain, Revises, Undoes, WhichCard
 from evals.watch import Watched
@@ -106,11 +108,5 @@ class Person:
 
 
 def _edited(value: Any, edits: dict[str, str]) -> Any:
-    match value:
-        case str():
-            return re.sub("|".join(map(re.escape, edits)), lambda old: edits[old[0]], value)
-        case list():
-            return [_edited(each, edits) for each in value]
-        case dict():
-            return {key: _edited(each, edits) for key, each in value.items()}
-    return value
+    old = re.compile("|".join(map(re.escape, edits)))
+    return with_texts(value, partial(old.sub, lambda found: edits[found[0]]))

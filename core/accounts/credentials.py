@@ -5,7 +5,7 @@ import secrets
 from datetime import timedelta
 
 from sqlalchemy import bindparam
-from sqlmodel import and_, col, delete, or_, select
+from sqlmodel import Session, and_, col, delete, or_, select
 
 from core.accounts.lookup import ADMIN, find_user
 from core.catalog.database import Catalog, Transaction
@@ -78,9 +78,7 @@ def new_session(catalog: Catalog, user_id: int) -> str:
 def redeem_link(catalog: Catalog, token: str) -> int | None:
     """The id of the link's user, the first time that it is used."""
     with catalog.write() as transaction:
-        found = transaction.exec(
-            _VALID, params={"digest": token_digest(token), "now": now()}
-        ).first()
+        found = _valid(transaction, token)
         if not found or found[0].kind != CredentialKind.LINK:
             return None
         transaction.delete(found[0])
@@ -110,13 +108,17 @@ def end_sessions(transaction: Transaction, user_id: int, besides: str | None = N
 
 def identify(catalog: Catalog, token: str) -> Caller | None:
     with catalog.read() as session:
-        found = session.exec(_VALID, params={"digest": token_digest(token), "now": now()}).first()
+        found = _valid(session, token)
     if not found or found[0].kind not in _DOORS:
         return None
     credential, user = found
     if credential.kind == CredentialKind.SESSION:
         return Caller(user.id, user.name, Door.PERSON, "page", user.role, credential.digest)
     return Caller(user.id, f"key {credential.name}", _DOORS[credential.kind], "api", user.role)
+
+
+def _valid(session: Session, token: str) -> tuple[Credential, User] | None:
+    return session.exec(_VALID, params={"digest": token_digest(token), "now": now()}).first()
 
 
 def new_token() -> str:

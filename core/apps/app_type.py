@@ -1,21 +1,18 @@
 """What an app type is, and finding the installed ones."""
 
-import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, ClassVar
 
 from pydantic import BaseModel
 
 from core.errors import Refusal, listed
+from core.plugins import load_plugins
 
 ENTRY_POINTS = "sluicegate.apps"
-
-log = logging.getLogger(__name__)
 
 
 class AppUnavailable(Refusal):
@@ -64,14 +61,7 @@ class AppType(ABC):
 
 @cache
 def installed_types() -> dict[str, AppType]:
-    """One broken package must not take the others, or the server, down with it."""
-    found = {}
-    for entry in sorted(entry_points(group=ENTRY_POINTS), key=lambda entry: entry.name):
-        try:
-            found[entry.name] = entry.load()()
-        except Exception:
-            log.exception("The app type %s could not be loaded", entry.name)
-    return found
+    return load_plugins(ENTRY_POINTS, lambda entry: entry.load()())
 
 
 def require_type(name: str) -> AppType:

@@ -22,8 +22,7 @@ def compute_outputs(
 ) -> dict[str, Table] | Problem:
     """By dataset name, or why the app refused its input."""
     kind, store = require_type(definition.type), site.store
-    with store.draft() as folder:
-        folder.mkdir()
+    with store.draft_folder() as folder:
         job = WorkerJob(
             settings=definition.settings,
             inputs={

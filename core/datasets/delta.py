@@ -11,7 +11,7 @@ from core.datasets.lookup import layout_of, require_dataset
 from core.errors import Problem
 from core.events import Events
 from core.exports.delta_folder import delta_root, require_whole_files
-from core.exports.delta_follower import Follower, require_extra
+from core.exports.delta_follower import Follower, require_deltalake
 from core.exports.delta_schema import delta_schema
 from core.names import Named
 from core.operations.basis import on_schema
@@ -82,7 +82,7 @@ def publish_as_delta(context: Context, arguments: Publication) -> Plan[Publish]:
             require_whole_files(session, dataset.name)
     summary = f"Withdraw the Delta table of `{dataset.name}`"
     if arguments.enabled:
-        require_extra()
+        require_deltalake()
         if dataset.kind != DatasetKind.MATERIALIZED:
             raise DatasetNotMaterialized(
                 f"`{dataset.name}` is {dataset.kind}, so Sluicegate has no files of it.",

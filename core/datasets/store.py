@@ -137,6 +137,12 @@ class Store:
                 shutil.rmtree(path)
             path.unlink(missing_ok=True)
 
+    @contextmanager
+    def draft_folder(self) -> Iterator[Path]:
+        with self.draft() as folder:
+            folder.mkdir()
+            yield folder
+
     def _keep(
         self,
         parts: Sequence[tuple[dict[str, Any], dict[str, Value]]],

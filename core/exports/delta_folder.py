@@ -74,8 +74,7 @@ class DeltaFolder:
             return log
         withdraw(self._workspace, self._path)
         self._path.parent.mkdir(exist_ok=True)
-        with self._workspace.store.draft() as fresh:
-            fresh.mkdir()
+        with self._workspace.store.draft_folder() as fresh:
             (fresh / _MARK).write_text(self._mark)
             fresh.rename(self._path)
         return DeltaLog(self._path)

@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.util import find_spec
 
 from filelock import FileLock
 from sqlmodel import col
@@ -17,6 +16,7 @@ from core.errors import InternalError, Refusal
 from core.events import Event, Topic
 from core.exports.delta_folder import DeltaFolder, delta_root, withdraw
 from core.exports.delta_schema import DeltaCannotHold
+from core.extras import require_extra
 from core.outages import log_failure
 from core.sql.errors import Cancelled, StorageUnavailable
 from core.sql.sandbox import Cancellation
@@ -34,11 +34,8 @@ class DeltaNotInstalled(Refusal):
     """Delta tables need the `delta` extra."""
 
 
-def require_extra() -> None:
-    if not find_spec("deltalake"):
-        raise DeltaNotInstalled(
-            hint="Install it where the server runs, with `pip install 'sluicegate[delta]'`."
-        )
+def require_deltalake() -> None:
+    require_extra("delta", "deltalake", "A Delta table", DeltaNotInstalled)
 
 
 @dataclass
@@ -93,7 +90,7 @@ class Follower:
     def _follow(self, followed: Followed, dataset: Dataset) -> Followed:
         was_current = followed.refusal is None
         try:
-            require_extra()
+            require_deltalake()
             followed.folder.follow(dataset)
             followed.version, followed.refusal = dataset.version, None
         except Cancelled:

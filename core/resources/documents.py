@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -127,6 +127,15 @@ def texts_in(value: Any, place: Place = ()) -> Iterator[tuple[Place, str]]:
     elif isinstance(value, dict | list):
         for key, each in value.items() if isinstance(value, dict) else enumerate(value):
             yield from texts_in(each, (*place, key))
+
+
+def with_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy in which each text but the keys is changed."""
+    if isinstance(value, list):
+        return [with_texts(each, change) for each in value]
+    if isinstance(value, dict):
+        return {key: with_texts(each, change) for key, each in value.items()}
+    return change(value) if isinstance(value, str) else value
 
 
 def read_documents(

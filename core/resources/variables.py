@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from core.errors import Refusal
-from core.resources.documents import texts_in
+from core.resources.documents import texts_in, with_texts
 
 _VARIABLE = re.compile(r"\$\$\{|\$\{(\w+)\}")
 
@@ -27,18 +28,12 @@ def variables_in(value: Any) -> list[str]:
 
 def filled(value: Any, variables: Mapping[str, str]) -> Any:
     """What a variable holds is never read as YAML, nor searched for more variables."""
-    if isinstance(value, str):
-        return _VARIABLE.sub(lambda found: variables[found[1]] if found[1] else "${", value)
-    if isinstance(value, list):
-        return [filled(each, variables) for each in value]
-    if isinstance(value, dict):
-        return {key: filled(each, variables) for key, each in value.items()}
-    return value
+
+    def held(found: re.Match[str]) -> str:
+        return variables[found[1]] if found[1] else "${"
+
+    return with_texts(value, partial(_VARIABLE.sub, held))
 
 
 def escaped(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(escaped, value))
-    if isinstance(value, dict):
-        return {key: escaped(each) for key, each in value.items()}
-    return value.replace("${", "$${") if isinstance(value, str) else value
+    return with_texts(value, lambda text: text.replace("${", "$${"))

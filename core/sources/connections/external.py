@@ -85,8 +85,7 @@ class ExternalTables:
     ) -> Table:
         """With these columns, or else with its own."""
         connector = open_connector(workspace, connection)
-        with self._store.draft() as folder:
-            folder.mkdir()
+        with self._store.draft_folder() as folder:
             extract = connector.read(name, folder)
             if not (columns := columns or extract.table.stored_columns):
                 raise UnsupportedType(f"`{name}` has no records yet, so its columns are not known.")

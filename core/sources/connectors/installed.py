@@ -1,21 +1,17 @@
 """Finding the installed connectors, and telling their secrets from their other settings."""
 
-import logging
 from functools import cache
-from importlib.metadata import entry_points
-from importlib.util import find_spec
 from typing import Any, get_args
 
 from pydantic import SecretStr
 
 from core.errors import Refusal, did_you_mean, listed
+from core.plugins import load_plugins
 from core.sources.connectors.connector import Connector
 
 ENTRY_POINTS = "sluicegate.connectors"
 
 ConnectorType = type[Connector[Any]]
-
-log = logging.getLogger(__name__)
 
 
 class ConnectorUnavailable(Refusal):
@@ -26,14 +22,7 @@ class ConnectorUnavailable(Refusal):
 
 @cache
 def installed_connectors() -> dict[str, ConnectorType]:
-    """One broken package must not take the others, or the server, down with it."""
-    found = {}
-    for entry in sorted(entry_points(group=ENTRY_POINTS), key=lambda entry: entry.name):
-        try:
-            found[entry.name] = entry.load()
-        except Exception:
-            log.exception("The connector %s could not be loaded", entry.name)
-    return found
+    return load_plugins(ENTRY_POINTS, lambda entry: entry.load())
 
 
 def require_connector(name: str) -> ConnectorType:
@@ -44,14 +33,6 @@ def require_connector(name: str) -> ConnectorType:
             hint=did_you_mean(name, connectors) or f"The connectors are {listed(connectors)}.",
         )
     return connectors[name]
-
-
-def require_driver(module: str, extra: str) -> None:
-    if not find_spec(module):
-        raise ConnectorUnavailable(
-            f"This connector needs `{module}`, which is not installed.",
-            hint=f"Install Sluicegate with the extra, as `sluicegate[{extra}]`, and restart it.",
-        )
 
 
 def secret_fields(connector: ConnectorType) -> list[str]:

@@ -6,15 +6,15 @@ import socket
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import AfterValidator, Field, SecretStr
 
 from core.names import Strict
+from core.sources.connectors.connector import Connector
 from core.sql.sandbox import interruptible
 
 CONNECT_SECONDS = 5
-KEEPS_SECRETS_ACROSS = frozenset({"database", "text_columns"})
 
 
 def _valid_host(host: str) -> str:
@@ -68,6 +68,17 @@ class ServerConfig(Strict):
     @property
     def secret(self) -> str:
         return self.password.get_secret_value() if self.password else ""
+
+
+Config = TypeVar("Config", bound=ServerConfig)
+
+
+class ServerConnector(Connector[Config]):
+    keeps_secrets_across = frozenset({"database", "text_columns"})
+
+    @property
+    def address(self) -> str:
+        return self.config.address
 
 
 class _Line:

@@ -9,7 +9,7 @@ from core.catalog.tables import now
 from core.sources.connections.lookup import find_connection, open_connector, require_connection
 from core.sources.connectors.connector import AnyConnector
 from core.sources.syncs.log import note
-from core.sources.syncs.lookup import running_definition
+from core.sources.syncs.lookup import progress_of, running_definition
 from core.sources.syncs.progress import Progress
 from core.sources.syncs.tables import Sync, SyncState
 from core.sql.errors import Cancelled
@@ -27,7 +27,7 @@ class Assignment:
     def __init__(self, workspace: Workspace, sync: Sync) -> None:
         self.workspace, self.sync = workspace, sync
         self.definition = running_definition(sync)
-        self.progress = Progress.model_validate_json(sync.progress)
+        self.progress = progress_of(sync)
         self.author = author_of(sync.name)
         self.cancellation = Cancellation()
         self._revisions: dict[str, int] = {}  # of each connection, when it was last opened

@@ -92,10 +92,9 @@ class Follower:
         way = way_of(work.definition, table)
         begun = TableProgress(way=way, layout=layout, position=position, only_changes=True)
         with (
-            work.workspace.store.draft() as folder,
+            work.workspace.store.draft_folder() as folder,
             work.workspace.heavy.connection() as connection,
         ):
-            folder.mkdir()
             progress = work.progress.moved({table.name: begun})
             self._destination.store_changes(connection, folder, [nothing], progress)
 
@@ -117,8 +116,7 @@ class Follower:
         work, look_at = self._work, time.monotonic() + MEASURE_SECONDS
         while True:
             work.rest(self._due_at - _BURST_COMMITS * _STEADY_SECONDS - time.monotonic())
-            with work.workspace.store.draft() as folder:
-                folder.mkdir()
+            with work.workspace.store.draft_folder() as folder:
                 batch = stream.next_batch(folder, _WAIT_SECONDS)
                 if batch and batch.changes:
                     # If the write's answer is lost, an earlier position must not count as later.

@@ -16,7 +16,7 @@ from core.operations.definition import Change, Context, change
 from core.operations.plan import Effect, Plan, Preview
 from core.sources.syncs.card import what_a_start_does
 from core.sources.syncs.log import note
-from core.sources.syncs.lookup import definition_of, is_releasing, require_sync
+from core.sources.syncs.lookup import definition_of, is_releasing, progress_of, require_sync
 from core.sources.syncs.progress import Progress
 from core.sources.syncs.tables import Sync, SyncState
 from core.sources.syncs.uses import record_uses, require_datasets_free
@@ -95,7 +95,7 @@ class Command(Effect, frozen=True):
         if sync.desired_state == SyncState.RUNNING and sync.observed_state != SyncState.PAUSED:
             sync.observed_state = SyncState.NEW  # how it last stood must not pass for this run's
         if self.clears:
-            sync.progress = Progress.model_validate_json(sync.progress).cleared().model_dump_json()
+            sync.progress = progress_of(sync).cleared().model_dump_json()
             sync.releasing = bool(sync.kept_in_source or sync.kept_in_target)
         if self.verb == "delete":
             sync.deleted_at = now()
@@ -120,7 +120,7 @@ def _plan(context: Context, command: Command) -> Plan[Command]:
 
 def _consequences(sync: Sync, command: Command) -> list[str]:
     if command.verb == "start":
-        progress = Progress() if command.clears else Progress.model_validate_json(sync.progress)
+        progress = Progress() if command.clears else progress_of(sync)
         return what_a_start_does(definition_of(sync), progress)
     if command.verb == "resume":
         return ["It goes on from where it was."]

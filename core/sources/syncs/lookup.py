@@ -4,6 +4,7 @@ from sqlmodel import Session, col, select
 
 from core.errors import Refusal, did_you_mean
 from core.sources.syncs.definition import SyncDefinition
+from core.sources.syncs.progress import Progress
 from core.sources.syncs.tables import Sync
 
 ALL_SYNCS = select(Sync).where(col(Sync.deleted_at).is_(None)).order_by(Sync.name)
@@ -38,3 +39,7 @@ def definition_of(sync: Sync) -> SyncDefinition:
 
 def running_definition(sync: Sync) -> SyncDefinition:
     return SyncDefinition.model_validate_json(sync.started_with or sync.definition)
+
+
+def progress_of(sync: Sync) -> Progress:
+    return Progress.model_validate_json(sync.progress)

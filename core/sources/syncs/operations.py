@@ -14,8 +14,14 @@ from core.operations.definition import Context, read
 from core.sources.syncs.definition import ReadMode, SyncDefinition, SyncedTable
 from core.sources.syncs.lifecycle import Verb, verbs_for
 from core.sources.syncs.log import ENTRIES_KEPT
-from core.sources.syncs.lookup import ALL_SYNCS, definition_of, require_sync, running_definition
-from core.sources.syncs.progress import Progress, TableProgress
+from core.sources.syncs.lookup import (
+    ALL_SYNCS,
+    definition_of,
+    progress_of,
+    require_sync,
+    running_definition,
+)
+from core.sources.syncs.progress import TableProgress
 from core.sources.syncs.tables import Sync, SyncLogEntry, SyncState
 
 Phase = Literal["waiting", "snapshot", "changes", "copied"]
@@ -104,7 +110,7 @@ async def get_sync(context: Context, arguments: Awaited) -> SyncDetails:
         lambda sync: sync.observed_state == sync.state,
         arguments.wait_seconds,
     )
-    known = Progress.model_validate_json(sync.progress).tables
+    known = progress_of(sync).tables
     shown = definition_of(sync) if "start" in verbs_for(sync) else running_definition(sync)
     return SyncDetails(
         **vars(summary_of(sync)),

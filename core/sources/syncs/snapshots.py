@@ -100,8 +100,7 @@ def copy_table(
     origin: str = "",
 ) -> None:
     store, earlier = work.workspace.store, work.progress.tables.get(table.name)
-    with store.draft() as folder:
-        folder.mkdir()
+    with store.draft_folder() as folder:
         extract = read(folder)
         check_table(work.definition, table, extract.table)
         rows, layout = extract.select, Table(extract.table.stored_columns)

@@ -13,10 +13,10 @@ from core.sources.connectors.connector import (
     SourceColumn,
     SourceTable,
 )
+from core.sources.connectors.spool import narrowed
 from core.sources.syncs.definition import SyncedTable
 from core.sources.syncs.progress import digest
 from core.sql.columns import find_column
-from core.sql.quoting import identifier, string
 from core.workspace import Workspace
 
 
@@ -44,10 +44,7 @@ class Source:
             return self.connector.read(table.name, folder, since)
         dataset = self._dataset(table)
         rows = self.workspace.store.scan(self.workspace.table(dataset))
-        if since:
-            cursor = identifier(since.column)
-            rows = f"FROM ({rows}) WHERE {cursor} >= {string(since.value)} OR {cursor} IS NULL"
-        return Extract(_as_table(dataset, table), rows)
+        return narrowed(Extract(_as_table(dataset, table), rows), since)
 
     def _dataset(self, table: SyncedTable) -> Dataset:
         with self.workspace.catalog.read() as session:

@@ -5,23 +5,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from core.sources.connectors.capture import Capture
-from core.sources.connectors.connector import Connector, Extract, Since, SourceTable
+from core.sources.connectors.connector import Extract, Since, SourceTable
 from core.sources.connectors.mysql.config import MySqlConfig
 from core.sources.connectors.mysql.discovery import discover
 from core.sources.connectors.mysql.driver import connected, require_pymysql, rows_of
 from core.sources.connectors.mysql.reading import begin_reading, read_table
-from core.sources.connectors.server import KEEPS_SECRETS_ACROSS
+from core.sources.connectors.server import ServerConnector
 
 
-class MySql(Connector[MySqlConfig]):
+class MySql(ServerConnector[MySqlConfig]):
     title = "MySQL or MariaDB"
     config_type = MySqlConfig
     captures_changes = True
-    keeps_secrets_across = KEEPS_SECRETS_ACROSS
-
-    @property
-    def address(self) -> str:
-        return self.config.address
 
     def check(self) -> None:
         require_pymysql()

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeAlias
 
+from core.extras import require_extra
 from core.sources.connections.discretion import without_secrets
 from core.sources.connectors.connector import SourceRefused, SourceUnavailable
-from core.sources.connectors.installed import require_driver
+from core.sources.connectors.installed import ConnectorUnavailable
 from core.sources.connectors.mysql.config import MySqlConfig
 from core.sources.connectors.server import CONNECT_SECONDS, cut_when_cancelled
 from core.sql.sandbox import stop_if_cancelled
@@ -26,7 +27,7 @@ _PASSING_CODES |= {0, 1927, 2003, 2006, 2013, 2055, 4031}
 
 
 def require_pymysql() -> None:
-    require_driver("pymysql", "mysql")
+    require_extra("mysql", "pymysql", "A MySQL connection", ConnectorUnavailable)
 
 
 def quoted(name: str) -> str:

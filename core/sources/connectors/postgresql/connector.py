@@ -4,26 +4,21 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from core.sources.connectors.capture import Capture
-from core.sources.connectors.connector import Connector, Extract, Since, SourceTable
+from core.sources.connectors.connector import Extract, Since, SourceTable
 from core.sources.connectors.postgresql.config import PostgreSqlConfig
 from core.sources.connectors.postgresql.discovery import discover
 from core.sources.connectors.postgresql.driver import connected, require_psycopg, rows_of
 from core.sources.connectors.postgresql.reading import read_table
 from core.sources.connectors.postgresql.target import PostgreSqlTarget
-from core.sources.connectors.server import KEEPS_SECRETS_ACROSS
+from core.sources.connectors.server import ServerConnector
 from core.sources.connectors.target import Target
 
 
-class PostgreSql(Connector[PostgreSqlConfig]):
+class PostgreSql(ServerConnector[PostgreSqlConfig]):
     title = "PostgreSQL"
     config_type = PostgreSqlConfig
     captures_changes = True
     is_target = True
-    keeps_secrets_across = KEEPS_SECRETS_ACROSS
-
-    @property
-    def address(self) -> str:
-        return self.config.address
 
     def check(self) -> None:
         require_psycopg()
@@ -40,7 +35,7 @@ class PostgreSql(Connector[PostgreSqlConfig]):
 
     def declared(self, names: Sequence[str]) -> list[SourceTable]:
         with connected(self.config) as connection:
-            return discover(connection, self.config, names, measuring=False)
+            return discover(connection, self.config, names, measure=False)
 
     def read(self, name: str, folder: Path, since: Since | None = None) -> Extract:
         with connected(self.config) as connection:

@@ -102,7 +102,7 @@ def discover(
     config: PostgreSqlConfig,
     names: Sequence[str] | None = None,
     *,
-    measuring: bool = True,
+    measure: bool = True,
 ) -> list[SourceTable]:
     """Only named tables have their values looked at, since that reads all of their rows."""
     relations = locate(connection, names)
@@ -113,7 +113,7 @@ def discover(
     for at, relation in enumerate(relations):
         own = attributes[relation.oid]
         typed = [each for each in own if not is_named(config.text_columns, relation, each.name)]
-        types = _types(connection if names and measuring else None, relation, typed)
+        types = _types(connection if names and measure else None, relation, typed)
         key = sorted((each.key_position, each.name) for each in own if each.key_position)
         columns = [
             SourceColumn(

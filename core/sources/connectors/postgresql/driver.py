@@ -7,9 +7,10 @@ from contextlib import closing, contextmanager, suppress
 from tempfile import NamedTemporaryFile
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from core.extras import require_extra
 from core.sources.connections.discretion import without_secrets
 from core.sources.connectors.connector import SourceRefused, SourceUnavailable
-from core.sources.connectors.installed import require_driver
+from core.sources.connectors.installed import ConnectorUnavailable
 from core.sources.connectors.postgresql.config import PostgreSqlConfig
 from core.sources.connectors.server import CONNECT_SECONDS, cut_when_cancelled
 from core.sql.sandbox import stop_if_cancelled
@@ -61,7 +62,7 @@ _PASSING_CODES = ("08", "40", "53", "57", "55006", "55P03")
 
 
 def require_psycopg() -> None:
-    require_driver("psycopg2", "postgres")
+    require_extra("postgres", "psycopg2", "A PostgreSQL connection", ConnectorUnavailable)
 
 
 @contextmanager
