@@ -131,5 +131,6 @@ def pair(session: Session, settings: EngineSettings, files: Files) -> None:
                 hint=f"A workspace's servers need the same files. {_MOVING}",
             )
         files.put_note(OWNER_NOTE, own)
-    if settings.storage_url and not settings.catalog_url:
-        here.put_note(STORAGE_NOTE, settings.storage_url.encode())
+    elsewhere = settings.storage_url.encode() if settings.storage_url else None
+    if elsewhere and not settings.catalog_url and here.note(STORAGE_NOTE) != elsewhere:
+        here.put_note(STORAGE_NOTE, elsewhere)

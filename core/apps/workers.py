@@ -13,10 +13,21 @@ from core.errors import Problem, Refusal
 from core.sql.errors import StorageUnavailable, TimeLimitExceeded
 
 _Process = subprocess.Popen[bytes]
+_SECRETS = ("_KEY", "_TOKEN", "_SECRET", "PASSWORD")
 
 
 class WorkerLost(Refusal):
     """The app's process ended in the middle of the run."""
+
+
+def environment() -> dict[str, str]:
+    """A worker imports what the server does, from any folder, and gets none of its secrets."""
+    shared = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("SLUICEGATE_") and not name.endswith(_SECRETS)
+    }
+    return shared | {"PYTHONPATH": os.pathsep.join(sys.path)}
 
 
 class Workers:
@@ -72,17 +83,11 @@ class Workers:
     def _start(self, type_name: str) -> _Process:
         if self._closed:
             raise WorkerLost
-        # It imports what the server does, wherever it was started, and gets none of its secrets.
-        shared = {
-            name: value
-            for name, value in os.environ.items()
-            if not name.startswith("SLUICEGATE_") and not name.endswith(("_KEY", "_TOKEN"))
-        }
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "core.apps.worker", type_name],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=shared | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            env=environment(),
             start_new_session=True,  # Ctrl-C is for the server, which then ends its workers
         )
         self._all[process] = type_name

@@ -20,10 +20,10 @@ class Folder(Files):
         sync(self.path)
 
     def fetch(self, name: str, to: Path) -> None:
-        """A hard link takes no room."""
-        if (self.path / name).stat().st_dev == to.parent.stat().st_dev:
+        """A hard link takes no room. None reaches another mount, or another user's file."""
+        try:
             to.hardlink_to(self.path / name)
-        else:
+        except OSError:
             Path(shutil.copyfile(self.path / name, to.with_suffix(".part"))).replace(to)
 
     def has(self, names: Iterable[str]) -> bool:

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy.exc import OperationalError
 
-from core.apps import publication
+from core.apps import publication, workers
 from core.apps.queue import start_scheduled_apps
 from core.catalog.tables import now
 from tests.engine.cards import Card
@@ -97,6 +97,13 @@ def test_bad_input_fails_at_once_and_leaves_the_outputs(shop):
     failed = run(shop)
     assert (failed["state"], failed["error"]["code"], count(shop)) == ("Failed", "APP_FAILED", 4)
     assert shop.call("list_alerts")["total"] == 1
+
+
+def test_a_worker_gets_none_of_the_servers_secrets(monkeypatch):
+    secrets = ["SLUICEGATE_CATALOG_URL", "OPENAI_API_KEY", "AZURE_CLIENT_SECRET", "PGPASSWORD"]
+    for name in (*secrets, "TZ"):
+        monkeypatch.setenv(name, "UTC")
+    assert workers.environment().keys() & {*secrets, "TZ"} == {"TZ"}
 
 
 def test_a_lost_worker_is_a_passing_fault(shop, tmp_path):

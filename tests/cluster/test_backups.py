@@ -1,9 +1,12 @@
+import errno
 import json
+import os
 import shutil
 import sqlite3
 import threading
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import Mock
 
 import polars
 import pytest
@@ -152,6 +155,16 @@ def test_a_file_that_goes_meanwhile_is_left_out_and_one_that_is_lost_stops_it(
     engine.workspace.store.discard([staying])
     assert refusal_of(back_up, engine.settings, tmp_path / "backups/2") == "FILES_MISSING"
     assert [each.name for each in (tmp_path / "backups").iterdir()] == ["1"]
+
+
+@pytest.mark.parametrize("code", [errno.EXDEV, errno.EPERM])
+def test_a_backup_needs_no_hard_links(engine, tmp_path, monkeypatch, code):
+    """Two mounts of one disk have none between them, and another user's files take none."""
+    engine.upload("orders", ORDERS)
+    monkeypatch.setattr(Path, "hardlink_to", Mock(side_effect=OSError(code, os.strerror(code))))
+    [name] = back_up(engine.settings, tmp_path / "backup").data_files
+    original = engine.workspace.store.files.path / name
+    assert (tmp_path / "backup/parquet" / name).read_bytes() == original.read_bytes()
 
 
 def test_unfit_places_are_refused(backup, tmp_path, new):

@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 from deltalake import DeltaTable
 
+from core.backups.backup import back_up
 from core.catalog.tables import now
 from core.errors import Refusal
 from core.opening import CatalogMismatch
@@ -61,6 +62,13 @@ def test_a_file_that_is_gone_is_a_coded_error(engine, s3):
     engine.restart()
     with refused("STORAGE_UNAVAILABLE", "NoSuchKey"):
         engine.rows("FROM orders")
+
+
+def test_a_backup_writes_nothing_into_the_data_folder(engine, tmp_path):
+    note = engine.settings.data / "storage.url"
+    before = note.stat().st_ino
+    assert len(back_up(engine.settings, tmp_path / "backup").data_files) == 3
+    assert note.stat().st_ino == before
 
 
 def test_a_delta_table_is_kept_in_the_data_folder(engine):

@@ -120,6 +120,22 @@ def test_changes_alone_keep_the_rows_that_a_dataset_had(engine, shop, sync):
     assert engine.rows("SELECT name FROM items WHERE id = 77") == [["archived"]]
 
 
+@pytest.mark.parametrize(
+    ("rows", "partition_by", "saying"),
+    [
+        ("id,name,price,seen\n1,bolt,0.10,10\n", ["seen"], "partitioned by nothing"),
+        ("id,name,price,seen,extra\n1,bolt,0.10,10,1\n", [], "`extra` is missing"),
+    ],
+)
+def test_changes_alone_are_refused_at_once_for_a_dataset_that_they_do_not_fit(
+    engine, sync, rows, partition_by, saying
+):
+    engine.upload("items", rows, partition_by=partition_by)
+    with refused("SOURCE_SCHEMA_CHANGED", saying):
+        sync(read_mode="cdc_only")
+    assert engine.call("list_syncs")["syncs"] == []
+
+
 def test_a_number_that_outgrows_its_type_stays_exact(shop, sync):
     shop.execute(
         "CREATE TABLE rates (id int PRIMARY KEY, rate numeric); INSERT INTO rates VALUES (1, 1.5)"

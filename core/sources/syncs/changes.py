@@ -6,6 +6,8 @@ from pydantic import BaseModel
 
 from core.catalog.database import Transaction
 from core.catalog.tables import Role
+from core.datasets.lookup import find_dataset
+from core.datasets.table import Table
 from core.errors import Forbidden, InvalidArguments, NameTaken, Problem
 from core.operations.basis import Reliance, Stale, on_connection, on_sync
 from core.operations.definition import Caller, Context, change
@@ -13,9 +15,10 @@ from core.operations.plan import Effect, Plan, Preview
 from core.restricted.connections import require_open_connection
 from core.sources.connections.lookup import open_connector, require_connection
 from core.sources.connectors.capture import CaptureUnavailable
-from core.sources.connectors.connector import AnyConnector
+from core.sources.connectors.connector import AnyConnector, SourceTable
+from core.sources.syncs.assignment import author_of
 from core.sources.syncs.card import what_it_does
-from core.sources.syncs.definition import SyncDefinition, WriteMode
+from core.sources.syncs.definition import ReadMode, SyncDefinition, SyncedTable, WriteMode
 from core.sources.syncs.layouts import check_table
 from core.sources.syncs.log import note
 from core.sources.syncs.lookup import definition_of, find_sync, require_sync
@@ -23,6 +26,7 @@ from core.sources.syncs.progress import Progress
 from core.sources.syncs.source import Source
 from core.sources.syncs.tables import Sync, SyncState
 from core.sources.syncs.uses import record_uses, require_datasets_free
+from core.sources.syncs.widening import fitted
 from core.workspace import Workspace
 
 
@@ -101,6 +105,8 @@ def planned(
     layouts = Source(workspace, connector).discover(definition.tables)
     for table, layout in zip(definition.tables, layouts, strict=True):
         check_table(definition, table, layout)
+        if definition.read_mode == ReadMode.CDC_ONLY and not definition.target:
+            _require_fitting_dataset(workspace, definition.name, table, layout)
     if connector and definition.captures_changes:
         inserts_only = definition.write_mode == WriteMode.APPEND
         connector.capture("sluicegate_check").check(layouts, inserts_only=inserts_only)
@@ -109,6 +115,18 @@ def planned(
         keys={layout.name: layout.key for layout in layouts},
         consequences=what_it_does(definition, layouts),
     )
+
+
+def _require_fitting_dataset(
+    workspace: Workspace, sync_name: str, table: SyncedTable, layout: SourceTable
+) -> None:
+    """One that the sync itself wrote is read again when its table gains a column."""
+    with workspace.catalog.read() as session:
+        dataset = find_dataset(session, table.dataset_name)
+    if dataset and dataset.updated_by != author_of(sync_name):
+        stored = workspace.snapshots.table(dataset)
+        with workspace.interactive.connection() as connection:
+            fitted(connection, table, stored, Table(layout.stored_columns))
 
 
 def _plan(context: Context, definition: SyncDefinition, existing: Sync | None) -> Plan[SaveSync]:

@@ -9,7 +9,6 @@ from core.catalog.tables import Dataset
 from core.datasets.keyed import files_with_keys, replace_keys
 from core.datasets.loading.turns import turn_at
 from core.datasets.lookup import find_dataset
-from core.datasets.schema import differences
 from core.datasets.table import DataFile, Table, Write, canonical
 from core.datasets.versions import Action, new_dataset, publish
 from core.errors import Refusal
@@ -17,9 +16,9 @@ from core.pipelines.triggers import start_triggered_runs
 from core.sources.connectors.capture import DELETED, KEPT, WAS, ValueNeverSent
 from core.sources.syncs.definition import SYNC_DAY, SyncedTable
 from core.sources.syncs.destination import Changed, Destination, Landed
-from core.sources.syncs.layouts import SourceSchemaChanged, require_keys
+from core.sources.syncs.layouts import require_keys
 from core.sources.syncs.progress import Progress
-from core.sources.syncs.widening import recast, widened
+from core.sources.syncs.widening import fitted, recast, widened
 from core.sql.columns import find_column
 from core.sql.quoting import identifier, identifiers, string
 from core.sql.sandbox import Connection
@@ -110,7 +109,7 @@ class ToDatasets(Destination):
     def _change_step(self, connection: Connection, changed: Changed, made: list[str]) -> _Step:
         table, changes, keys = changed.table, changed.changes, changed.layout.key
         stored, layout = self._stored(table) or Table(()), Table(changed.layout.stored_columns)
-        files, current = stored.files, _fitted(connection, table, stored, layout)
+        files, current = stored.files, fitted(connection, table, stored, layout)
         connection.execute(f"CREATE OR REPLACE TEMP TABLE {_INCOMING} AS {changes.select}")
         rows = f"FROM {_INCOMING} WHERE NOT {DELETED}"
         if changes.keeps_values:
@@ -198,20 +197,6 @@ class ToDatasets(Destination):
         """The rows that stay beside a snapshot's. None where it takes the place of them all."""
         stored = self._stored(table) if table.cursor or layout.partition_by else None
         return stored if stored and stored.partition_by == layout.partition_by else None
-
-
-def _fitted(connection: Connection, table: SyncedTable, stored: Table, layout: Table) -> Table:
-    """Changes alone can go to a dataset that was loaded some other way, if its types are wider."""
-    if stored.files and differences(layout, stored):
-        wide = Table(widened(connection, stored, layout))
-        if len(wide.columns) > len(layout.columns) or differences(wide, stored):
-            raise SourceSchemaChanged(
-                f"`{table.name}` does not fit `{table.dataset_name}`: "
-                f"{'; '.join(differences(layout, stored))}.",
-                hint="Use `read_mode: snapshot_and_cdc`, or another dataset.",
-            )
-        layout = wide
-    return layout.holding(stored.files)
 
 
 def _changes(dataset: Dataset, write: Write) -> bool:

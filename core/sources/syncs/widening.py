@@ -1,8 +1,10 @@
 """The columns that hold both a dataset's rows and a snapshot's, with no value changed."""
 
 from core.datasets.registered.columns import widest_type
+from core.datasets.schema import differences
 from core.datasets.table import Table
 from core.sources.connectors.decimals import MAX_DIGITS
+from core.sources.syncs.definition import SyncedTable
 from core.sources.syncs.layouts import SourceSchemaChanged
 from core.sql.columns import Column, fold
 from core.sql.quoting import identifier
@@ -43,3 +45,17 @@ def recast(connection: Connection, rows: str, own: Table, columns: tuple[Column,
                 hint="Have the sync write this table to a new dataset.",
             )
     return f"SELECT {', '.join(cells)} FROM ({rows})"
+
+
+def fitted(connection: Connection, table: SyncedTable, stored: Table, layout: Table) -> Table:
+    """Changes alone can go to a dataset that was loaded some other way, if its types are wider."""
+    if stored.files and differences(layout, stored):
+        wide = Table(widened(connection, stored, layout))
+        if len(wide.columns) > len(layout.columns) or differences(wide, stored):
+            raise SourceSchemaChanged(
+                f"`{table.name}` does not fit `{table.dataset_name}`: "
+                f"{'; '.join(differences(layout, stored))}.",
+                hint="Use `read_mode: snapshot_and_cdc`, or another dataset.",
+            )
+        layout = wide
+    return layout.holding(stored.files)
