@@ -3,7 +3,7 @@
 import shutil
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -114,9 +114,21 @@ class Store:
         self, connection: Connection, select: str, layout: Table, origin: Origin | None = None
     ) -> Table:
         """Writes the rows durably, in files that each hold one partition."""
+        draft = self.draft_path()
+        return self.write_by(connection, copy_statement(select, draft), draft, layout, origin)
+
+    def write_by(
+        self,
+        connection: Connection,
+        copying: str,
+        draft: Path,
+        layout: Table,
+        origin: Origin | None = None,
+    ) -> Table:
+        """As `write` does, with SQL that executes a `copy_statement` to that draft."""
         keys = partition_columns(layout.columns, layout.partition_by)
-        with self.draft() as draft:
-            [whole] = _copy(connection, select, draft)
+        with _removed_after(draft):
+            [whole] = _copy(connection, copying)
             if not whole["count"]:
                 return layout.holding([])
             values = _only_partition(whole, keys)
@@ -126,16 +138,12 @@ class Store:
                 parts = _split(connection, draft, keys, folder)
                 return layout.holding(self._keep(parts, layout, origin))
 
-    @contextmanager
-    def draft(self) -> Iterator[Path]:
+    def draft(self) -> AbstractContextManager[Path]:
         """A path for a temporary file or folder that SQL may use."""
-        path = self.scratch / uuid4().hex
-        try:
-            yield path
-        finally:
-            if path.is_dir():
-                shutil.rmtree(path)
-            path.unlink(missing_ok=True)
+        return _removed_after(self.draft_path())
+
+    def draft_path(self) -> Path:
+        return self.scratch / uuid4().hex
 
     @contextmanager
     def draft_folder(self) -> Iterator[Path]:
@@ -153,6 +161,16 @@ class Store:
         drafts = (Path(written["filename"]) for written, _ in parts)
         self.files.keep(dict(zip((file.name for file in files), drafts, strict=True)))
         return files
+
+
+@contextmanager
+def _removed_after(path: Path) -> Iterator[Path]:
+    try:
+        yield path
+    finally:
+        if path.is_dir():
+            shutil.rmtree(path)
+        path.unlink(missing_ok=True)
 
 
 def new_file_name() -> str:
@@ -184,10 +202,12 @@ def partition_columns(columns: Sequence[Column], names: Iterable[str]) -> list[C
     return list(dict.fromkeys(keys))
 
 
-def _copy(connection: Connection, select: str, to: Path, options: str = "") -> list[dict[str, Any]]:
-    connection.execute(
-        f"COPY ({select}) TO {string(str(to))} (FORMAT parquet, RETURN_STATS{options})"
-    )
+def copy_statement(select: str, to: Path, options: str = "") -> str:
+    return f"COPY ({select}) TO {string(str(to))} (FORMAT parquet, RETURN_STATS{options})"
+
+
+def _copy(connection: Connection, copying: str) -> list[dict[str, Any]]:
+    connection.execute(copying)
     fields = [field[0] for field in connection.description]
     return [dict(zip(fields, row, strict=True)) for row in connection.fetchall()]
 
@@ -232,7 +252,7 @@ def _split(
     values = {str(number): dict(zip(names, row, strict=True)) for number, *row in found}
     numbered = f"""SELECT a.*, b.{FILE_COLUMN}
                    FROM {rows} a JOIN "partition numbers" b ON {same_keys(names)}"""
-    parts = _copy(connection, numbered, folder, f", PARTITION_BY ({FILE_COLUMN})")
+    parts = _copy(connection, copy_statement(numbered, folder, f", PARTITION_BY ({FILE_COLUMN})"))
     return [(part, values[part["partition_keys"][FILE_COLUMN]]) for part in parts]
 
 

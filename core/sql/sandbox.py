@@ -4,7 +4,7 @@ import asyncio
 import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -120,10 +120,16 @@ class Pool:
         self._idle: list[Connection] = []
 
     @contextmanager
-    def connection(self) -> Iterator[Connection]:
-        """A connection whose temporary objects end with it, and whose errors are refusals."""
+    def connection(self, *, lasting: bool = False) -> Iterator[Connection]:
+        """A connection whose temporary objects end with it, and whose errors are refusals.
+
+        A `lasting` one is the instance's own, which keeps them. It is never for users' SQL.
+        """
         cancellation = _cancellation.get() or Cancellation()
-        with self._instance(cancellation) as instance, instance.cursor() as connection:
+        with (
+            self._instance(cancellation) as instance,
+            nullcontext(instance) if lasting else instance.cursor() as connection,
+        ):
             try:
                 with cancellation.watching(connection):
                     yield connection

@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from core.datasets.lookup import live_files, require_dataset
+from core.sources.webhooks import staging
 from tests.webhooks.conftest import Feed
 
 BIG = "123456789012345678901234567890"
@@ -184,3 +186,21 @@ def test_no_number_is_rounded(shared_engine, numbers):
     rows = zip(*(values for _, values in feed.table().values()), strict=True)
     stored = [Decimal(str(value)) for row in rows for value in row if value is not None]
     assert stored == list(map(Decimal, numbers))
+
+
+def test_a_large_batch_is_stored_as_a_small_one_is(shared_engine, monkeypatch):
+    keys = ["it's", 'a"b', "a.b", "$1", "no\u00a0break", "K", "k"]
+    texts = ["'); --", "$$", "\\", "a\0b", "\u00a0\u2028\r\n", "😀", ""]
+    first = dict(zip(keys, texts, strict=True)) | {"n": 5, "day": "2026-10-03", "x": [{"y": 1.5}]}
+    bodies = [json.dumps(each, ensure_ascii=False) for each in (first, {"n": -1}, {}, first)]
+
+    def stored():
+        (feed := Feed(shared_engine)).send(*bodies)
+        with shared_engine.workspace.catalog.read() as session:
+            files = live_files(session, require_dataset(session, feed.dataset))
+        return feed.table(), [(file.rows, file.ranges, file.null_columns) for file in files]
+
+    table, files = stored()
+    assert [values[0] for _, values in table.values()][: len(texts)] == texts
+    monkeypatch.setattr(staging, "SMALL_BATCH_BYTES", 0)
+    assert stored() == (table, files)

@@ -1,5 +1,6 @@
 """Turning a batch's rows into Parquet, and what must be known of the rows already stored."""
 
+import json
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -7,37 +8,48 @@ from pathlib import Path
 from duckdb.sqltypes import DuckDBPyType
 
 from core.datasets.table import Table
-from core.sql.columns import with_leaves
+from core.sources.webhooks.small_batches import write_small_batch
+from core.sql.columns import Column, with_leaves
 from core.sql.errors import MemoryLimitExceeded
 from core.sql.quoting import identifier, string
 from core.workspace import Workspace
 
 _BUFFER_BYTES = 2**16
+SMALL_BATCH_BYTES = 50_000
 
 
 def write_rows(workspace: Workspace, lines: Path, layout: Table, longest_line: int) -> Table:
     """Every value comes as text, so that none passes through a double on its way."""
-    fields = ", ".join(
-        f"{string(column.name)}: {_as_text(column.type)}" for column in layout.columns
-    )
-    cells = ", ".join(
-        f"CAST(#{at} AS {column.type}) AS {identifier(column.name)}"
-        for at, column in enumerate(layout.columns, 1)
-    )
+    store, (cells, as_text) = workspace.store, _casts(layout.columns)
+    # The heavy pool has more memory, but there a sender could wait behind runs that take an hour.
+    if lines.stat().st_size <= SMALL_BATCH_BYTES:
+        rows = b"[%b]" % b",".join(lines.read_bytes().splitlines())
+        parsed = f"from_json($1::VARCHAR, {string(json.dumps([as_text]))})"
+        select = f"SELECT {cells} FROM (SELECT unnest(event) FROM (SELECT unnest({parsed}) event))"
+        with suppress(MemoryLimitExceeded), workspace.interactive.connection(lasting=True) as kept:
+            return write_small_batch(kept, store, select, rows.decode(), layout)
+    fields = ", ".join(f"{string(name)}: {string(kind)}" for name, kind in as_text.items())
     select = f"""SELECT {cells}
                  FROM read_json({string(str(lines))}, format = 'newline_delimited', records = true,
                                 columns = {{{fields}}}, hive_partitioning = false,
                                 maximum_object_size = {longest_line + _BUFFER_BYTES})"""
-    # The heavy pool has more memory, but there a sender could wait behind runs that take an hour.
     with suppress(MemoryLimitExceeded), workspace.interactive.connection() as connection:
-        return workspace.store.write(connection, select, layout)
+        return store.write(connection, select, layout)
     with workspace.heavy.connection() as connection:
-        return workspace.store.write(connection, select, layout)
+        return store.write(connection, select, layout)
 
 
-@lru_cache(maxsize=1024)
-def _as_text(column_type: str) -> str:
-    return string(with_leaves(DuckDBPyType(column_type), lambda _: "VARCHAR"))
+@lru_cache(maxsize=64)
+def _casts(columns: tuple[Column, ...]) -> tuple[str, dict[str, str]]:
+    """The SQL for the typed columns, and by name the type of the text that each is cast from."""
+    cells = (
+        f"CAST(#{at} AS {column.type}) AS {identifier(column.name)}"
+        for at, column in enumerate(columns, 1)
+    )
+    return ", ".join(cells), {
+        column.name: with_leaves(DuckDBPyType(column.type), lambda _: "VARCHAR")
+        for column in columns
+    }
 
 
 def has_values(workspace: Workspace, table: Table, name: str) -> bool:
