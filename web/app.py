@@ -18,6 +18,7 @@ from assistant.service import Assistant
 from core.accounts.credentials import admin
 from core.background import Work
 from core.errors import Refusal
+from core.sources.webhooks.receiver import Receiver
 from core.workspace import Workspace
 from web import (
     api,
@@ -47,13 +48,14 @@ _NO_TELEMETRY: TelemetryConfig = {
 
 
 def create_app(workspace: Workspace, settings: WebSettings, work: Work) -> ASGIApp:
-    assistant = Assistant(workspace)
+    assistant, receiver = Assistant(workspace), Receiver(workspace)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
         assistant.warm_up()
-        yield
+        async with receiver.running():
+            yield
         await assistant.close()
 
     app = FastAPI(lifespan=lifespan, openapi_url=None, telemetry=_NO_TELEMETRY)
@@ -68,7 +70,6 @@ def create_app(workspace: Workspace, settings: WebSettings, work: Work) -> ASGIA
         app.add_exception_handler(kind, handle_error)
     app.add_route("/api/{name}", api.call, methods=["POST"])  # operations check their own input
     for feature in (
-        webhooks,
         chat_socket,
         sign_in,
         pages,
@@ -82,4 +83,4 @@ def create_app(workspace: Workspace, settings: WebSettings, work: Work) -> ASGIA
     app.add_api_route("/metrics", Metrics(workspace.catalog, work).answer)
     app.add_api_route("/openapi.json", cache(openapi_document))
     app.mount("/static", StaticFiles(packages=[("web", "static")]))
-    return Guard(app, doorkeeper, workspace.events)
+    return Guard(webhooks.ahead_of(app, receiver), doorkeeper, workspace.events)

@@ -5,7 +5,7 @@ import base64
 import hmac
 import ipaddress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from urllib.parse import urlsplit
 
 from sqlalchemy.exc import OperationalError
@@ -86,21 +86,23 @@ class Doorkeeper:
 
     def check_host_and_origin(self, connection: HTTPConnection) -> None:
         host, origin = connection.headers.get("host", "").lower(), connection.headers.get("origin")
-        if not self._answers_to(host):
+        if not _answers_to(host, self.settings.allowed_hosts):
             raise HostNotAllowed(hint="Add the name to SLUICEGATE_ALLOWED_HOSTS.")
         if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
             raise OriginNotAllowed
 
-    def _answers_to(self, host: str) -> bool:
-        """DNS rebinding needs a name, so any plain address is safe to answer to."""
-        named = {name.strip().lower() for name in self.settings.allowed_hosts.split(",")} - {""}
-        try:
-            address = urlsplit(f"//{host}")
-            _ = address.port  # raises if it is not a number
-            name = address.hostname or ""
-            return name in {"localhost", *named} or bool(ipaddress.ip_address(name))
-        except ValueError:
-            return False
+
+@lru_cache(maxsize=64)
+def _answers_to(host: str, allowed_hosts: str) -> bool:
+    """DNS rebinding needs a name, so any plain address is safe to answer to."""
+    named = {name.strip().lower() for name in allowed_hosts.split(",")} - {""}
+    try:
+        address = urlsplit(f"//{host}")
+        _ = address.port  # raises if it is not a number
+        name = address.hostname or ""
+        return name in {"localhost", *named} or bool(ipaddress.ip_address(name))
+    except ValueError:
+        return False
 
 
 def _authorization(connection: HTTPConnection) -> tuple[str, str]:
