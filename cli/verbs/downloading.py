@@ -48,6 +48,8 @@ def download(
         session.server.download(path, sys.stdout.buffer)
         sys.stdout.buffer.flush()
         return
+    if not file.parent.is_dir():
+        raise typer.BadParameter(f"There is no folder {str(file.parent)!r}.")
     if file.exists():
         require_consent(f"This replaces the file {file}.", yes)
     with waiting(f"Downloading `{dataset}`"), _whole_or_not_at_all(file) as draft:

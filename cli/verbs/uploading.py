@@ -117,7 +117,7 @@ def _with_flags(session: Session, advice: str) -> str:
     flags = {f"`{each.name}`": each.opts[0] for each in session.command.params}
     flags |= {"`renames`": "--rename OLD=NEW", "the mode `": "--mode"}
     named = [flag for words, flag in flags.items() if words in advice and flag.startswith("--")]
-    return f"{advice} (Here: {', '.join(named)})" if named else advice
+    return f"{advice} (On the command line: {', '.join(named)})" if named else advice
 
 
 def _named_after(file: Path) -> str:

@@ -57,7 +57,8 @@ def test_download_saves_a_whole_file_or_none(cli, server):
     assert Path("notes.csv").read_text("utf-8") == "\ufeffnote\nlater\n"
     cli("download notes copy.PARQUET")
     assert Path("copy.PARQUET").read_bytes().startswith(b"PAR1")
-    assert cli.run("download notes notes.json").exit_code == 2
+    for line in ("download notes notes.json", "download notes nowhere/notes.csv"):
+        assert cli.run(line).exit_code == 2, line
     assert sorted(map(str, Path().iterdir())) == ["copy.PARQUET", "notes.csv"]
 
 
