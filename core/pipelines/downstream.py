@@ -3,30 +3,21 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from core.apps.inputs import bind_problem
+from sqlmodel import Session
+
 from core.apps.lookup import definition_of, require_app
-from core.datasets.lookup import find_dataset, layout_of
-from core.datasets.schema import fit
-from core.datasets.store import partitioned
-from core.datasets.table import Table, Write
-from core.errors import Problem, Refusal, listed
+from core.datasets.lookup import find_dataset
+from core.datasets.table import Write
+from core.errors import Problem, listed
 from core.operations.plan import Breakage
-from core.pipelines.checks import check_result
+from core.pipelines.breaks import Outlook
 from core.pipelines.cursors import SourceNotAppendOnly
 from core.pipelines.definition import Definition
-from core.pipelines.dry_run import bind_destination
 from core.pipelines.graph import edges, names_after, reachable, upstream_first
 from core.pipelines.lookup import deployed_definition, find_pipeline, last_run_values
-from core.pipelines.program import Program, compile_stages
-from core.pipelines.rules import UnsatisfiedRunContext, require_destination
-from core.pipelines.triggers import unsupplied
-from core.restricted.access import is_readable
-from core.restricted.outsiders import NOT_SHOWN
-from core.restricted.withholding import Watch, notice
-from core.sql.columns import typed
-from core.sql.errors import Cancelled
+from core.pipelines.rules import require_destination
+from core.restricted.withholding import Watch
 from core.sql.placeholders import Values
-from core.sql.templates import condition_with
 from core.workspace import Workspace
 
 
@@ -65,15 +56,8 @@ def look_downstream(
         graph = edges(session, changed)
         after = reachable(graph, *writes, *returning)
         producers = {edge.destination: edge.pipeline for edge in after if not edge.is_app}
-        readers: list[tuple[Definition, Values]] = []
-        for name in upstream_first(after, producers | returning):
-            pipeline, definition = find_pipeline(session, name), changed.get(name)
-            if pipeline and name not in changed:
-                definition = deployed_definition(session, pipeline)
-            if definition and (name not in changed or definition in untried):
-                wanted = definition.value_names
-                last = last_run_values(session, pipeline, wanted) if pipeline else {}
-                readers.append((definition, last))
+        order = upstream_first(after, producers | returning)
+        readers = [found for name in order if (found := _reader(session, name, changed, untried))]
         apps = [
             definition_of(require_app(session, name))
             for name in dict.fromkeys(edge.pipeline for edge in after if edge.is_app)
@@ -82,80 +66,33 @@ def look_downstream(
             returning, *(each.datasets for each in apps), *(each.datasets for each, _ in readers)
         )
         datasets = {name: each for name in names if (each := find_dataset(session, name))}
-        before = {name: layout_of(each) for name, each in datasets.items()}
-    made = {name: write for name, write in writes.items() if write}
-    layouts = before | {name: write.added.holding([]) for name, write in made.items()}
-    breaks = []
-    for definition, values in readers:
-        read = definition.datasets
-        outcome: Table | Refusal | None = None
-        if definition in untried:
-            if layouts.keys() >= set(read) and values.keys() >= definition.value_names:
-                outcome = _bind(workspace, definition, values, layouts, may_reshape)
-        elif not (outcome := _cut_off(definition, made)) and any(
-            layouts.get(each) != before.get(each) for each in read
-        ):
-            # One that does not bind today either is not broken by this change.
-            today = before.keys() >= set(read) and _bind(workspace, definition, values, before)
-            if isinstance(today, Table):
-                outcome = _bind(workspace, definition, values, layouts)
-        if isinstance(outcome, Refusal):
-            reason = outcome.problem
-            for name in datasets.keys() & read if values else ():
-                notice(datasets[name])  # the reason could quote a run value
-                if not is_readable(datasets[name]):
-                    reason = Problem(code=reason.code, message=NOT_SHOWN)
-            breaks.append(Breakage(pipeline=definition.name, reason=reason))
-        elif outcome:
-            layouts[require_destination(definition).dataset] = outcome
-    for app in apps:
-        if (problem := bind_problem(workspace, app, layouts)) and not bind_problem(
-            workspace, app, before
-        ):
-            breaks.append(Breakage(pipeline=app.name, reason=problem))
+    outlook = Outlook(workspace, datasets, {name: each for name, each in writes.items() if each})
+    breaks = [
+        outlook.of_untried(definition, values, may_reshape=may_reshape)
+        if definition in untried
+        else outlook.of_deployed(definition, values)
+        for definition, values in readers
+    ]
+    breaks += map(outlook.of_app, apps)
     own = {*changed, *writes, *returning}
-    reached = names_after(graph, *writes, *returning)
-    return Downstream([name for name in reached if name not in own], breaks)
+    reached = [name for name in names_after(graph, *writes, *returning) if name not in own]
+    return Downstream(reached, list(filter(None, breaks)))
 
 
-def _cut_off(definition: Definition, writes: Mapping[str, Write]) -> Refusal | None:
-    """Why a pipeline could no longer follow its sources, whatever its SQL."""
-    for source in (each for each in definition.sources if each.dataset in writes):
-        name, write = source.dataset, writes[source.dataset]
-        if source.only_new_rows and write.removed:
-            return SourceNotAppendOnly(
-                f"It reads only the new rows of `{name}`, in which rows are replaced.",
-                hint="A person can start a run with `rebuild` afterwards.",
-            )
-        lost = unsupplied(definition, source, write.added.partition_by)
-        if lost and source.trigger_on_update:
-            return UnsatisfiedRunContext(f"`{name}` no longer supplies {listed(lost)}.")
-    return None
-
-
-def _bind(
-    workspace: Workspace,
-    definition: Definition,
-    values: Values,
-    layouts: Mapping[str, Table],
-    may_reshape: bool = False,
-) -> Table | Refusal:
-    """The layout that a run would leave, or why it would fail. No row is read."""
-    store, destination = workspace.store, require_destination(definition)
-    current = layouts.get(destination.dataset)
-    try:
-        sources = {each.table_name: layouts[each.dataset] for each in definition.sources}
-        program = Program.over(sources, compile_stages(definition, values))
-        predicate = condition_with(destination.predicate, values) if destination.predicate else None
-        with workspace.interactive.connection() as connection:
-            columns = typed(program.open(connection, store), current.columns if current else ())
-            own = partitioned(columns, destination.partition_by)
-            bind_destination(connection, store, destination, predicate, own)
-            row_checks = [check for check in definition.checks if check.type != "row_count"]
-            check_result(connection, store, row_checks, own, values)
-        is_free = may_reshape and destination.replaces_everything
-        return own if is_free else fit(own, current, destination.on_schema_change)
-    except Cancelled:
-        raise
-    except Refusal as refusal:
-        return refusal
+def _reader(
+    session: Session,
+    name: str,
+    changed: Mapping[str, Definition | None],
+    untried: Collection[Definition],
+) -> tuple[Definition, Values] | None:
+    """A pipeline that is to be judged, with the values of its last run."""
+    pipeline = find_pipeline(session, name)
+    if name in changed:
+        definition = changed[name] if changed[name] in untried else None
+    else:
+        definition = deployed_definition(session, pipeline) if pipeline else None
+    if not definition:
+        return None
+    return definition, last_run_values(
+        session, pipeline, definition.value_names
+    ) if pipeline else {}

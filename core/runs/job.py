@@ -1,28 +1,30 @@
 """A run as a pure job: pinned files and SQL in, new files out. It never touches the catalog."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Self
 
 from pydantic import BaseModel
 
 from core.datasets.merge import Merger
 from core.datasets.schema import SchemaMismatch, fit
 from core.datasets.store import Store, partitioned
-from core.datasets.table import DataFile, Origin, Table, Write, parse_values
+from core.datasets.table import DataFile, Origin, Table, Write, canonical, parse_values
 from core.datasets.views import define_macros
 from core.errors import Problem, Refusal
 from core.pipelines.checks import Check, check_result, check_unique_overall
-from core.pipelines.definition import Destination
+from core.pipelines.definition import Definition, Destination
 from core.pipelines.joins import join_warnings
-from core.pipelines.program import Program
+from core.pipelines.program import Program, compile_stages
 from core.runs.executor import Site
 from core.runs.warnings import write_warnings
 from core.sql.columns import typed
 from core.sql.placeholders import Value
 from core.sql.sandbox import Connection
 from core.sql.statement import Condition
+from core.sql.templates import condition_with
 
 
 class UnreviewedResult(Refusal):
@@ -72,6 +74,41 @@ class Job:
     rebuild: bool = False
     starts_cursors: bool = False
     may_reshape: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        definition: Definition,
+        sources: Mapping[str, Table],
+        values: dict[str, Value],
+        current: Table | None,
+        *,
+        rebuild: bool = False,
+        starts_cursors: bool = False,
+        may_reshape: bool = False,
+    ) -> Self:
+        """`sources` is by the names that the SQL has for them."""
+        destination = definition.destination
+        assert destination is not None
+        return cls(
+            program=Program.over(sources, compile_stages(definition, values)),
+            destination=destination,
+            predicate=condition_with(destination.predicate, values)
+            if destination.predicate
+            else None,
+            checks=definition.checks,
+            values=values,
+            origin=Origin(
+                pipeline=definition.name,
+                logic=definition.logic,
+                run_values=canonical(values),
+                mode=destination.mode,
+            ),
+            current=current,
+            rebuild=rebuild,
+            starts_cursors=starts_cursors,
+            may_reshape=may_reshape,
+        )
 
     @property
     def fingerprint(self) -> str:

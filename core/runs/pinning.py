@@ -7,14 +7,12 @@ from sqlmodel import Session
 
 from core.catalog.tables import Cursor, Dataset
 from core.datasets.lookup import find_dataset, require_datasets
-from core.datasets.table import Origin, Table, Write, canonical
+from core.datasets.table import Table, Write
 from core.pipelines.cursors import unread_rows
 from core.pipelines.definition import Definition
-from core.pipelines.program import Program, compile_stages
 from core.pipelines.triggers import spelled_as_partitions
 from core.runs.job import Job
 from core.sql.placeholders import Value, Values, require_values
-from core.sql.templates import condition_with
 from core.workspace import Workspace
 
 Version = tuple[int, int] | None
@@ -74,8 +72,7 @@ class Pinned:
         self, workspace: Workspace, given: Values, rebuild: bool = False
     ) -> tuple[Job, list[Cursor]]:
         """The job, and the cursors to store along with its write."""
-        definition, destination = self.definition, self.definition.destination
-        assert destination is not None
+        definition = self.definition
         values = require_values(definition.value_names, given)
         tables, unread = self.whole_sources(workspace), []
         for source in definition.sources:
@@ -89,20 +86,11 @@ class Pinned:
                     )
                 unread.append(found)
                 tables[name] = found.rows
-        predicate = destination.predicate
-        job = Job(
-            program=Program.over(tables, compile_stages(definition, values)),
-            destination=destination,
-            predicate=condition_with(predicate, values) if predicate else None,
-            checks=definition.checks,
-            values=values,
-            origin=Origin(
-                pipeline=definition.name,
-                logic=definition.logic,
-                run_values=canonical(values),
-                mode=destination.mode,
-            ),
-            current=workspace.snapshots.table(self.destination) if self.destination else None,
+        job = Job.of(
+            definition,
+            tables,
+            values,
+            workspace.snapshots.table(self.destination) if self.destination else None,
             rebuild=rebuild,
             starts_cursors=bool(unread) and all(each.is_everything for each in unread),
             may_reshape=self.may_reshape,
