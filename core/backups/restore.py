@@ -58,24 +58,12 @@ def restore(settings: EngineSettings, backup: Path, *, take_over: bool = False) 
         make_data_folder(root)
         scratch = stack.enter_context(own_scratch(root))
         staged = stack.enter_context(closing(_staged(backup, scratch)))
-        try:
-            staged.migrate()
-        except NewerDataFolder:
-            raise NewerBackup from None
-        with staged.write("sluicegate restore") as transaction:
-            unlisted = required_files(transaction).difference(manifest.data_files)
-            manifest.verify(backup, {f"{DATA}/{name}" for name in unlisted})
-            detached = detach(transaction, identity, manifest.taken_at, take_over=take_over)
-
+        detached = _prepare(staged, manifest, backup, identity, take_over=take_over)
         catalog = stack.enter_context(open_catalog(settings, Events()))
         with catalog.write():  # so that a server which starts just now is first, or is refused
             _require_empty(settings, files)
             files.put_note(OWNER_NOTE, mark)
-        here = Folder(root / DATA)
-        if not settings.storage_url:
-            here.path.mkdir(mode=0o700, exist_ok=True)
-        if not settings.catalog_url and (settings.storage_url or here.note(STORAGE_NOTE)):
-            here.put_note(STORAGE_NOTE, (settings.storage_url or "").encode())
+        _ready_data_folder(settings)
         _copy_in(backup / DATA, manifest.data_files, scratch, files)
         with staged.read() as session:
             tables = tables_in(session.connection())
@@ -88,32 +76,56 @@ def restore(settings: EngineSettings, backup: Path, *, take_over: bool = False) 
     return Restored(manifest, detached)
 
 
+def _prepare(
+    staged: EmbeddedCatalog, manifest: Manifest, backup: Path, identity: str, *, take_over: bool
+) -> Detached:
+    try:
+        staged.migrate()
+    except NewerDataFolder:
+        raise NewerBackup from None
+    with staged.write("sluicegate restore") as transaction:
+        unlisted = required_files(transaction).difference(manifest.data_files)
+        manifest.verify(backup, {f"{DATA}/{name}" for name in unlisted})
+        return detach(transaction, identity, manifest.taken_at, take_over=take_over)
+
+
+def _ready_data_folder(settings: EngineSettings) -> None:
+    here = Folder(settings.data_folder / DATA)
+    if not settings.storage_url:
+        here.path.mkdir(mode=0o700, exist_ok=True)
+    if not settings.catalog_url and (settings.storage_url or here.note(STORAGE_NOTE)):
+        here.put_note(STORAGE_NOTE, (settings.storage_url or "").encode())
+
+
 def _require_empty(settings: EngineSettings, files: Files) -> list[bytes]:
     """What unfinished restores left counts as nothing. Gives the identities that they chose."""
     root, owner = settings.data_folder, files.note(OWNER_NOTE) or b""
     earlier = owner.removeprefix(UNFINISHED).split() if owner.startswith(UNFINISHED) else []
-    has_catalog = (root / CATALOG_FILE).exists()
-    in_folder = PlaceNotEmpty(f"{root} holds a workspace.", hint="Name a new folder with --data.")
-    if not earlier and _is_taken(files):
-        if not settings.storage_url:
-            raise in_folder
+    if settings.storage_url and not earlier and _is_taken(files):
         raise PlaceNotEmpty(
             f"{settings.storage_url} holds a workspace's files.", hint="Choose a new prefix."
         )
-    if settings.storage_url and _is_taken(Folder(root / DATA)):
-        raise in_folder
-    if settings.catalog_url and has_catalog:
-        raise in_folder
-    if settings.catalog_url or has_catalog:
-        with existing_catalog(settings) as catalog, catalog.read() as session:
-            if is_in_use(session) and not (earlier and _identity(session) in earlier):
-                if has_catalog:
-                    raise in_folder
-                raise PlaceNotEmpty(
-                    "The database in SLUICEGATE_CATALOG_URL holds a workspace.",
-                    hint="Create a new database for it.",
-                )
+    if _folder_is_taken(settings, earlier):
+        raise PlaceNotEmpty(f"{root} holds a workspace.", hint="Name a new folder with --data.")
+    if settings.catalog_url and _catalog_is_taken(settings, earlier):
+        raise PlaceNotEmpty(
+            "The database in SLUICEGATE_CATALOG_URL holds a workspace.",
+            hint="Create a new database for it.",
+        )
     return earlier
+
+
+def _folder_is_taken(settings: EngineSettings, earlier: list[bytes]) -> bool:
+    has_unfinished_files = earlier and not settings.storage_url
+    if not has_unfinished_files and _is_taken(Folder(settings.data_folder / DATA)):
+        return True
+    has_catalog = (settings.data_folder / CATALOG_FILE).exists()
+    return has_catalog and (bool(settings.catalog_url) or _catalog_is_taken(settings, earlier))
+
+
+def _catalog_is_taken(settings: EngineSettings, earlier: list[bytes]) -> bool:
+    with existing_catalog(settings) as catalog, catalog.read() as session:
+        return is_in_use(session) and not (earlier and _identity(session) in earlier)
 
 
 def _is_taken(files: Files) -> bool:

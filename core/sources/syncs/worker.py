@@ -1,28 +1,24 @@
 """Bringing one sync to its desired state, and keeping it there through outages."""
 
-import logging
 import time
 from contextlib import suppress
 
-from sqlalchemy.exc import OperationalError
-
-from core.alerts.log import AlertKind, close_alert, raise_alert
 from core.catalog.tables import now
-from core.errors import InternalError, Refusal
+from core.errors import Refusal
 from core.operations.basis import Stale
-from core.outages import refusal_of
-from core.sources.connections.lookup import ConnectionNotFound
 from core.sources.connectors.connector import SourceUnavailable
 from core.sources.syncs.assignment import OUTAGE, Assignment
 from core.sources.syncs.destination import Destination
 from core.sources.syncs.following import Follower
-from core.sources.syncs.gauges import MEASURE_SECONDS, RETAINED, record_measures
+from core.sources.syncs.gauges import MEASURE_SECONDS, record_measures
 from core.sources.syncs.log import announce, note
+from core.sources.syncs.releasing import release, try_to_release
 from core.sources.syncs.snapshots import copy_tables
 from core.sources.syncs.source import Source
 from core.sources.syncs.tables import SyncState
 from core.sources.syncs.to_datasets import ToDatasets
 from core.sources.syncs.to_target import ToTarget
+from core.sources.syncs.trouble import alert, as_refusal, fail, note_outage
 from core.sources.syncs.uses import record_uses
 from core.sql.errors import Cancelled, StorageUnavailable
 
@@ -30,9 +26,6 @@ FIRST_PATIENCE_SECONDS = 10.0  # with a source that has not answered since the s
 ALERT_AFTER_SECONDS = 60.0
 _LONGEST_PAUSE_SECONDS = 5.0
 _RELEASE_AGAIN_SECONDS = 60.0
-_RELEASE = "release"  # the part of an alert
-
-log = logging.getLogger(__name__)
 
 
 def attend(work: Assignment) -> None:
@@ -44,7 +37,7 @@ def attend(work: Assignment) -> None:
             _come_to_rest(work)
         while work.sync.releasing:
             work.rest(_RELEASE_AGAIN_SECONDS)
-            _try_to_release(work)
+            try_to_release(work)
         while connection := work.sync.kept_in_source:
             with suppress(Refusal):  # the last figure stands
                 record_measures(work, work.connector(connection).capture(work.sync.label), None)
@@ -53,7 +46,7 @@ def attend(work: Assignment) -> None:
 
 def _come_to_rest(work: Assignment) -> None:
     if work.sync.releasing:
-        _try_to_release(work)
+        try_to_release(work)
     if work.sync.observed_state != work.sync.state:
         with work.write() as (transaction, sync):
             sync.observed_state = sync.desired_state
@@ -68,20 +61,20 @@ def _run(work: Assignment) -> None:
         except Stale:
             pause = 0.05  # its dataset was compacted just then, or its connection edited
         except (SourceUnavailable, StorageUnavailable, OSError) as error:
-            outage = _as_refusal(work, error)
+            outage = as_refusal(work, error)
             if not work.sync.error or not failing_since:
                 failing_since, pause, has_alerted = time.monotonic(), 0.1, False
-                _note_outage(work, outage)
+                note_outage(work, outage)
             lasted = time.monotonic() - failing_since
             if lasted > FIRST_PATIENCE_SECONDS and not _is_lasting(work):
-                _fail(work, outage)
+                fail(work, outage)
             elif lasted > ALERT_AFTER_SECONDS and not has_alerted:
-                _alert(work, OUTAGE, "cannot reach its database", outage)
+                alert(work, OUTAGE, "cannot reach its database", outage)
                 has_alerted = True
         except Exception as error:
-            refusal = _as_refusal(work, error)
+            refusal = as_refusal(work, error)
             if not work.notice_edits():  # or it may be only that the password is a new one
-                _fail(work, refusal)
+                fail(work, refusal)
         work.rest(pause := min(2 * pause, _LONGEST_PAUSE_SECONDS))
 
 
@@ -94,7 +87,7 @@ def _is_lasting(work: Assignment) -> bool:
 def _copy(work: Assignment) -> None:
     """Follows changes for good, or waits for the next round of snapshots and takes it."""
     definition, due = work.definition, work.sync.next_run_at
-    _release(work, everything=work.sync.releasing)
+    release(work, everything=work.sync.releasing)
     if not definition.captures_changes:
         work.report_running()
     while due and (left := (due - now()).total_seconds()) > 0:
@@ -124,67 +117,3 @@ def _destination(work: Assignment) -> Destination:
         sync.progress, sync.kept_in_target = progress.model_dump_json(), definition.target
     work.progress = progress
     return destination
-
-
-def _release(work: Assignment, *, everything: bool) -> None:
-    """Removes what the sync keeps in databases, or just what its definition no longer needs."""
-    definition, label = work.definition, work.sync.label
-    source, target = work.sync.kept_in_source, work.sync.kept_in_target
-    if source and (
-        everything or source != definition.connection or not definition.captures_changes
-    ):
-        with suppress(ConnectionNotFound):
-            work.connector(source).capture(label).release()
-        source = None
-    if target and (everything or target != definition.target):
-        with suppress(ConnectionNotFound):
-            work.connector(target).target(label).release()
-        target = None
-    if everything or (source, target) != (work.sync.kept_in_source, work.sync.kept_in_target):
-        with work.write() as (transaction, sync):
-            sync.kept_in_source, sync.kept_in_target, sync.releasing = source, target, False
-            sync.error, sync.retained_bytes = None, None
-            for part in (_RELEASE, RETAINED):
-                close_alert(transaction, AlertKind.SYNC, sync.name, part)
-            announce(transaction, sync)
-
-
-def _try_to_release(work: Assignment) -> None:
-    try:
-        _release(work, everything=True)
-    except Exception as error:
-        refusal = _as_refusal(work, error)
-        if not work.sync.error:
-            _note_outage(work, refusal)
-            _alert(
-                work, _RELEASE, f"could not remove `{work.sync.label}` from its database", refusal
-            )
-
-
-def _as_refusal(work: Assignment, error: Exception) -> Refusal:
-    if isinstance(error, Cancelled | OperationalError):  # the supervisor takes it up again
-        raise error
-    if isinstance(refusal := refusal_of(error), InternalError):
-        log.error("The sync %s hit a fault", work.sync.name, exc_info=error)
-    return refusal
-
-
-def _note_outage(work: Assignment, outage: Refusal) -> None:
-    with work.write() as (transaction, sync):
-        sync.error, sync.errors = outage.problem.model_dump(), sync.errors + 1
-        note(transaction, sync, f"{outage.message.removesuffix('.')}. Trying again.", "warning")
-
-
-def _alert(work: Assignment, part: str, what: str, cause: Refusal) -> None:
-    with work.write() as (transaction, sync):
-        headline = f"The sync `{sync.name}` {what}"
-        raise_alert(transaction, AlertKind.SYNC, sync.name, part, headline, str(cause.problem))
-
-
-def _fail(work: Assignment, cause: Refusal) -> None:
-    with work.write() as (transaction, sync):
-        sync.observed_state = SyncState.FAILED
-        sync.error, sync.errors = cause.problem.model_dump(), sync.errors + 1
-        note(transaction, sync, f"{cause.code()}: {cause.problem}", "error")
-        headline = f"The sync `{sync.name}` failed"
-        raise_alert(transaction, AlertKind.SYNC, sync.name, OUTAGE, headline, str(cause.problem))
