@@ -79,9 +79,10 @@ def _seconds(call: Call) -> float:
 @contextmanager
 def _large_run(api: Api) -> Iterator[None]:
     """One that would keep every core busy for far longer than the sweep takes."""
+    source = {"dataset": "tall", "trigger_on_update": False}
     deployed = api.call(
         "deploy_changes",
-        pipelines=[pipeline("endless", _ENDLESS, "tall")],
+        pipelines=[pipeline("endless", _ENDLESS) | {"sources": [source]}],
         initial_run_context={"run": {"copies": 1}},
     )
     api.wait(deployed["run_ids"][0])

@@ -47,7 +47,10 @@ def browse_dataset(context: Context, arguments: Browsing) -> RowPage:
     sql = f"FROM {identifier(arguments.name)} WHERE {_condition(arguments.partition)}"
     whole, pool = Sql(sql=sql, versions=versions), context.workspace.interactive
     with readied(context, whole, pool) as (connection, source, tables):
-        [[count]] = fetch(connection, f"SELECT count(*) FROM ({source})", 1).rows
+        table = tables[arguments.name]
+        count = table.rows
+        if arguments.partition:
+            [[count]] = fetch(connection, f"SELECT count(*) FROM ({source})", 1).rows
         pages = arguments.pages_of(count)
         page = min(arguments.page, pages)
         before = (page - 1) * arguments.page_size
@@ -56,8 +59,7 @@ def browse_dataset(context: Context, arguments: Browsing) -> RowPage:
         # A sort costs as much as the rows that it passes over, so it starts from the nearer end.
         from_end = arguments.sort is not None and after < before
         if arguments.sort is None and not arguments.partition:
-            rest = context.workspace.store.scan_after(tables[arguments.name], before)
-            rows = f"FROM ({rest}) LIMIT {size}"
+            rows = context.workspace.store.scan_stretch(table, before, size)
         else:
             order, skipped = _order(arguments, from_end), after if from_end else before
             rows = f"FROM ({source}) {order} LIMIT {size} OFFSET {skipped}"

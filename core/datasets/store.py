@@ -1,9 +1,10 @@
 """Tables as immutable Parquet files. A file means nothing until the catalog lists it."""
 
 import shutil
-from collections import deque
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -66,16 +67,17 @@ class Store:
             options += _schema(table, (each.name for each in table.columns))
         return f"SELECT * FROM {self._read(table, options)}"
 
-    def scan_after(self, table: Table, skipped: int) -> str:
-        """As `scan`, without the first rows, all of which OFFSET would read."""
-        files = deque(table.files)
-        while files and files[0].rows <= skipped:
-            skipped -= files.popleft().rows
+    def scan_stretch(self, table: Table, skipped: int, size: int) -> str:
+        """As `scan` with OFFSET and LIMIT, which would read every row before those wanted."""
+        ends = list(accumulate(file.rows for file in table.files))
+        first, last = bisect_right(ends, skipped), bisect_left(ends, skipped + size)
+        files = table.files[first : last + 1]
+        skipped -= ends[first - 1] if first else 0
         if not files or files[0].masked or skipped < _ROWS_IN_A_GROUP:
-            return f"FROM ({self.scan(table.holding(files))}) OFFSET {skipped}"
-        first = self.numbered(table.holding([files.popleft()]))
-        return f"""SELECT {_named_again(table)} FROM ({first}) WHERE row_at >= {skipped}
-                   UNION ALL ({self.scan(table.holding(files))})"""
+            return f"FROM ({self.scan(table.holding(files))}) LIMIT {size} OFFSET {skipped}"
+        return f"""SELECT {_named_again(table)} FROM ({self.numbered(table.holding(files[:1]))})
+                   WHERE row_at >= {skipped}
+                   UNION ALL ({self.scan(table.holding(files[1:]))}) LIMIT {size}"""
 
     def numbered(self, table: Table) -> str:
         """The rows as columns c0, c1 and so on, with `file_at` in the table, and `row_at` in it."""

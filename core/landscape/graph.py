@@ -1,9 +1,10 @@
 """Nodes and edges, as the canvas is given them."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -39,23 +40,30 @@ class WaitingCard(BaseModel):
     summary: str
 
 
-class Node(BaseModel):
-    id: str = Field(description="KIND:NAME")
+# A graph has thousands of these, and dataclasses are made in a fraction of a model's time.
+@dataclass(slots=True, kw_only=True)
+class Node:
+    id: Annotated[str, Field(description="KIND:NAME")]
     kind: Kind
     name: str
     presence: Presence = Presence.REAL
     status: str
     tone: Tone = ""
-    at: datetime | None = Field(None, description="When it was last written or run.")
+    at: Annotated[datetime | None, Field(description="When it was last written or run.")] = None
     tier: str | None = None
     enabled: bool | None = None
     run_unavailable: str | None = None
     needs_run_values: bool = False
-    commands: list[str] = Field([], description="Those that a sync's state allows.")
-    card: WaitingCard | None = Field(None, description="The card that would add a ghost.")
+    commands: Annotated[
+        tuple[str, ...], Field(description="Those that a sync's state allows.")
+    ] = ()
+    card: Annotated[WaitingCard | None, Field(description="The card that would add a ghost.")] = (
+        None
+    )
 
 
-class Edge(BaseModel):
+@dataclass(slots=True)
+class Edge:
     source: str
     target: str
     relation: Literal["Reads", "Produces"]
@@ -70,16 +78,8 @@ class Flow(NamedTuple):
     produces: list[str]
 
     def edges(self, presence: Presence) -> list[Edge]:
-        return [
-            *(
-                Edge(source=each, target=self.id, relation="Reads", presence=presence)
-                for each in self.reads
-            ),
-            *(
-                Edge(source=self.id, target=each, relation="Produces", presence=presence)
-                for each in self.produces
-            ),
-        ]
+        reads = [Edge(each, self.id, "Reads", presence) for each in self.reads]
+        return reads + [Edge(self.id, each, "Produces", presence) for each in self.produces]
 
 
 class Graph:
@@ -87,10 +87,10 @@ class Graph:
         self.nodes: dict[str, Node] = {}
         self.edges: dict[tuple[str, str], Edge] = {}
 
-    def add(self, node_id: str, status: str, tone: Tone = "", **fields: object) -> None:
+    def add(self, node_id: str, status: str, tone: Tone = "", **fields: Any) -> None:
         kind, _, name = node_id.partition(":")
         self.nodes[node_id] = Node(
-            id=node_id, kind=kind, name=name, status=status, tone=tone, **fields
+            id=node_id, kind=Kind(kind), name=name, status=status, tone=tone, **fields
         )
 
     def connect(self, flow: Flow, presence: Presence = Presence.REAL) -> None:

@@ -64,7 +64,7 @@ def add_syncs(session: Session, graph: Graph) -> None:
         definition = definition_of(sync) if "start" in verbs else running_definition(sync)
         flow = sync_flow(definition)
         state = _sync_state(sync, is_scheduled=definition.schedule is not None)
-        graph.add(flow.id, *state, at=sync.last_synced_at, commands=verbs)
+        graph.add(flow.id, *state, at=sync.last_synced_at, commands=tuple(verbs))
         graph.connect(flow)
 
 

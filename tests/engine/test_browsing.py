@@ -73,3 +73,14 @@ def test_a_page_deep_in_large_files_holds_the_rows_at_its_place(engine):
     for page in (1, 1230, 1301, 1302, 2560, 2601):
         found = engine.call("browse_dataset", name="t", page=page, page_size=100)
         assert found["rows"] == stored[(page - 1) * 100 : page * 100]
+
+
+def test_pages_run_on_from_file_to_file(engine):
+    chance = random.Random(3)
+    rows = [{"n": n, "part": chance.randrange(9)} for n in range(40)]
+    engine.upload("t", json.dumps(rows), partition_by="part")
+    stored = engine.rows("FROM t")
+    for size in (1, 7, 40):
+        numbers = range(1, -(-len(rows) // size) + 1)
+        pages = [engine.call("browse_dataset", name="t", page=n, page_size=size) for n in numbers]
+        assert [row for page in pages for row in page["rows"]] == stored
