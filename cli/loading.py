@@ -12,4 +12,5 @@ def loading() -> Iterator[None]:
         yield
     finally:
         gc.freeze()  # what was loaded stays for good, so no later collection need walk it
+        gc.set_threshold(20_000)  # at the usual 700, one large answer sets off many collections
         gc.enable()
