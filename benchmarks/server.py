@@ -4,6 +4,7 @@ import json
 import os
 import re
 import secrets
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -47,6 +48,11 @@ class Api:
 
     def page(self, path: str) -> str:
         return self._http.get(path).raise_for_status().text
+
+    def download(self, path: str, to: Path) -> None:
+        with closing(HTTPConnection(*self.address)) as connection, to.open("wb") as file:
+            connection.request("GET", path, headers=self._signed)
+            shutil.copyfileobj(connection.getresponse(), file, 2**20)
 
     def rows(self, sql: str) -> Any:
         return self.call("query", sql=sql)["rows"]
@@ -105,7 +111,7 @@ class Api:
 
     def wait(self, run_id: int) -> None:
         run = self.call("get_run", id=run_id, wait_seconds=_PATIENCE_SECONDS)
-        if run["state"] != "Completed":
+        if run["state"] not in ("Completed", "Succeeded"):
             raise BenchmarkFailed(f"A run did not complete: {run}")
 
 

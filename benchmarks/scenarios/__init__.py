@@ -5,6 +5,7 @@ from benchmarks.scenarios import (
     canvas,
     chat,
     commands,
+    download,
     grid,
     ingestion,
     pallets,
@@ -25,6 +26,7 @@ _ALL: list[Scenario] = [
     ingestion.load_large,
     ingestion.webhooks,
     ingestion.versions,
+    download.download,
     syncs.snapshot,
     syncs.changes,
     scale.scale,
@@ -33,6 +35,7 @@ _ALL: list[Scenario] = [
     commands.workspace_files,
     canvas.canvas,
     grid.grid,
+    pallets.large_order,
     pallets.pallets,
 ]
 SCENARIOS = {scenario.__name__: scenario for scenario in _ALL}

@@ -1,17 +1,21 @@
-"""The Pallet Planner on sets of published orders. Each plan is checked."""
+"""The Pallet Planner on large orders, and on sets of published ones."""
 
 import csv
+import json
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks.rows import Row, Unit
+from benchmarks.rows import Row, Unit, slowest
 from benchmarks.scenario import Bench, LeftOut
-from benchmarks.trial import BenchmarkFailed
+from benchmarks.server import Api, serving
+from benchmarks.trial import BenchmarkFailed, timed
 from core.apps.types.pallet_planner.order import Line, parse_order
 from core.apps.types.pallet_planner.planner import plan, warm_up
 from core.apps.types.pallet_planner.settings import Settings
 from tests.pallets.checker import check
+from tests.pallets.orders import mixed_order
 
 # Bischoff and Ratcliff's orders ask for one container, as full as can be, with full support.
 _RULES = {"br": {"min_support": 1, "max_pallets": 1}}
@@ -19,6 +23,35 @@ _LEAST_FILL = {"br": 0.94}
 _MOST_PALLETS = {"thpack9": 695, "grocery": 26, "warehouse": 11}
 _LEAST_DENSITY = {"warehouse": 0.66}
 _SECONDS_AN_ORDER = 2
+_LARGE_ORDER = 5000
+
+
+def large_order(bench: Bench) -> Iterator[Row]:
+    """From `run_app` until the outputs are published, with the usual time limit."""
+    cases = {}
+    with serving(bench.folder / "data") as api:
+        for lines in (40, _LARGE_ORDER):
+            name, file = f"order_{lines}", bench.folder / "order.json"
+            order = mixed_order(1, lines, [_LARGE_ORDER // lines])
+            file.write_text(json.dumps([each.model_dump(exclude_none=True) for each in order]))
+            api.upload(file, dataset=name)
+            api.call(
+                "create_app",
+                name=name,
+                type="pallet_planner",
+                inputs=[{"alias": "lines", "dataset": name}],
+                input_queries=[{"name": "order_lines", "sql": "FROM inputs.lines"}],
+                settings={"time_limit_seconds": _SECONDS_AN_ORDER},
+            )
+            cases[f"{lines:,} lines"] = bench.sample(partial(_app_seconds, api, name), repeats=3)
+    yield slowest(f"plan {_LARGE_ORDER:,} cases", cases, at_most=_SECONDS_AN_ORDER + 1)
+
+
+def _app_seconds(api: Api, app: str) -> float:
+    seconds = timed(lambda: api.wait(api.call("run_app", name=app)["run_id"]))
+    if (placed := api.rows(f"SELECT count(*) FROM app_{app}_placements")) != [[_LARGE_ORDER]]:
+        raise BenchmarkFailed(f"`{app}` placed {placed} cases.")
+    return seconds
 
 
 def pallets(bench: Bench) -> Iterator[Row]:

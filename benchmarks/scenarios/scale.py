@@ -122,4 +122,4 @@ def _beside_duckdb(bench: Bench, api: Api, folder: Path) -> Iterator[Row]:
     ):
         _, *pairs = (take() for _ in range(bench.repeats(repeats) + 1))
         ours, theirs = zip(*pairs, strict=True)
-        yield Row(figure, ours, against={"duckdb": theirs})
+        yield Row(figure, ours, against={"DuckDB": theirs})
