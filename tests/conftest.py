@@ -3,9 +3,11 @@ import ipaddress
 import os
 import socket
 from collections import Counter
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from tests import catalogs
 from tests.databases import MariaDbServer, PostgresServer
@@ -37,6 +39,14 @@ def pytest_addoption(parser):
         "--long", action="store_true", help="every case, and the whole length of each test"
     )
     parser.addoption("--seed", type=int, default=1, help="of the moments in tests/faults")
+
+
+def pytest_configure(config):
+    """Hypothesis also draws on the constants of whichever of our modules are loaded just then. So
+    even with a seed, its examples would differ with each edit, and with the order of the tests."""
+    if not config.getoption("long"):
+        none = providers._local_constants
+        patch.object(providers, "_get_local_constants", lambda: none).start()
 
 
 def pytest_generate_tests(metafunc):

@@ -100,9 +100,12 @@ def test_an_edit_on_a_card_outlasts_a_lost_connection(server, screen):
     screen.press("Edit")
     screen.log.get_by_label("SQL of").fill("SELECT 2 AS n")
 
+    screen.page.route("**/api/*", lambda route: route.abort())  # or it may heal unseen
     sockets[-1].close()
     expect(screen.page.get_by_text("The connection is lost")).to_be_visible()
+    screen.page.unroute("**/api/*")
     expect(screen.page.get_by_text("The connection is lost")).to_be_hidden()
+    screen.forgive("ERR_FAILED")
 
     expect(screen.log.get_by_label("SQL of")).to_have_value("SELECT 2 AS n")
     expect(screen.button("Confirm")).to_be_disabled()

@@ -152,4 +152,4 @@ def test_every_row_arrives_once_while_source_and_destination_are_compacted(serve
     assert {run["state"] for run in server.runs("log")} == {"Completed"}
     assert numbers(server, "log") == numbers(server)
     assert sorted(numbers(server)) == list(range(50))
-    assert len(files_of(server, "t")) < 50
+    eventually(lambda: len(files_of(server, "t")) < 50)

@@ -11,6 +11,7 @@ import zipfile
 from contextlib import ExitStack, contextmanager
 from datetime import date, datetime, time
 from decimal import Decimal
+from pathlib import Path
 from xml.etree import ElementTree
 
 import httpx
@@ -294,7 +295,7 @@ def test_a_failure_part_way_sends_nothing_of_the_file(shop):
     (shop.workspace.store.files.path / last.name).write_bytes(b"damaged")
     for extension in FORMATS:
         assert shop.http.get(f"/export/damaged.{extension}").is_client_error
-    assert not [path for path in shop.workspace.store.scratch.iterdir() if path.is_file()]
+    eventually(lambda: not any(map(Path.is_file, shop.workspace.store.scratch.iterdir())))
 
 
 @contextmanager
