@@ -28,11 +28,32 @@ class CatalogUnavailable(Refusal):
     status = 503
 
 
-class Transaction(Session):
+class _OnConnection(Session):
+    """The transaction is the connection's, so work with no ORM objects pays nothing for the ORM."""
+
+    def __init__(self, connection: Connection, *, autoflush: bool) -> None:
+        super().__init__(connection, autoflush=autoflush, join_transaction_mode="rollback_only")
+        self._connection = connection
+        connection.begin()
+
+    def connection(self, *_: object, **__: object) -> Connection:
+        """Its statements do not see changes to objects until those are flushed."""
+        return self._connection
+
+    def commit(self) -> None:
+        self.flush()
+        self._connection.commit()
+
+    def rollback(self) -> None:
+        super().rollback()
+        self._connection.rollback()
+
+
+class Transaction(_OnConnection):
     """A write. What it announces is published only once it has committed."""
 
     def __init__(self, connection: Connection, actor: str) -> None:
-        super().__init__(connection, expire_on_commit=False)
+        super().__init__(connection, autoflush=True)
         self.actor = actor
         self.announcements: dict[Event, None] = {}
         self.records: list[tuple[str, Fields]] = []
@@ -65,9 +86,11 @@ class Catalog(ABC):
     _readers: Engine
     _events: Events
 
-    def read(self) -> Session:
-        """A consistent view, for use in a `with` block. What it loads stays readable after."""
-        return Session(self._readers, autoflush=False)
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        """A consistent view. What it loads stays readable after."""
+        with self._readers.connect() as own, _OnConnection(own, autoflush=False) as session:
+            yield session
 
     @contextmanager
     def write(self, actor: str = "Sluicegate") -> Iterator[Transaction]:

@@ -33,10 +33,11 @@ class EmbeddedCatalog(Catalog):
 
     @contextmanager
     def _alone(self, actor: str) -> Iterator[Transaction]:
-        with self._lock, Transaction(self._writer, actor) as transaction:
-            yield transaction
+        with self._lock:
             try:
-                transaction.commit()
+                with Transaction(self._writer, actor) as transaction:
+                    yield transaction
+                    transaction.commit()
             except BaseException:  # or the one writer would stay in that transaction for good
                 self._writer.rollback()
                 self._writer.connection.rollback()
