@@ -36,7 +36,7 @@ from assistant.shared_turns import ChatLease, Reactions, SharedTurns
 from assistant.tour.guide import Guide
 from assistant.turns import TurnInterrupted, Turns
 from assistant.usage import Usage
-from core.catalog.tables import Proposal, ProposalState
+from core.catalog.tables import Card, ProposalState
 from core.errors import LimitExceeded, Refusal
 from core.operations.definition import Context, Door
 from core.outages import refusal_of
@@ -166,7 +166,7 @@ class Chat:
         self._queue.append(request)
         self._wake()
 
-    def _hear_of(self, settled: Proposal | None = None) -> None:
+    def _hear_of(self, settled: Card | None = None) -> None:
         if settled:
             self._runs.watch(settled)
         self._has_news = True

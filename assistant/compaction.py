@@ -18,7 +18,7 @@ from assistant.entries import (
     ToolResult,
 )
 from assistant.messages import as_sent
-from core.catalog.tables import Proposal, ProposalState
+from core.catalog.tables import Card, ProposalState
 
 _BYTES_PER_TOKEN = 3  # prose has about four, and rows of numbers fewer
 _TOKENS_PER_MESSAGE = 5
@@ -34,7 +34,7 @@ def weight(entries: Iterable[Entry]) -> int:
     return sum(_tokens(_text(entry)) for entry in entries if not isinstance(entry, Failure))
 
 
-def compact(history: Sequence[Entry], cards: Mapping[str, Proposal], tokens: int) -> Compacted:
+def compact(history: Sequence[Entry], cards: Mapping[str, Card], tokens: int) -> Compacted:
     """A stand-in for the older entries, so that what is sent takes about half of `tokens`."""
     cut = _cut(history, int(tokens * _RECENT_SHARE))
     older = history[:cut]
@@ -114,7 +114,7 @@ def _shortened(text: str, length: int) -> str:
     return f"{text[: length // 2]}… {''.join(end)}"
 
 
-def _card_notes(older: Sequence[Entry], cards: Mapping[str, Proposal]) -> list[CardNote]:
+def _card_notes(older: Sequence[Entry], cards: Mapping[str, Card]) -> list[CardNote]:
     """The cards as the model knew them at the cut. Later events follow in their own place."""
     notes: dict[str, CardNote] = {}
 

@@ -25,7 +25,7 @@ from assistant.frames import entry_frames, text_frame
 from assistant.messages import as_sent
 from assistant.usage import Usage
 from core.catalog.database import Catalog, Transaction
-from core.catalog.tables import Conversation, ConversationEntry, Proposal, ProposalState, now
+from core.catalog.tables import Card, Conversation, ConversationEntry, Proposal, ProposalState, now
 from core.errors import Problem, Refusal
 from core.events import Topic
 from core.restricted.withholding import without_values
@@ -63,13 +63,18 @@ class Unseen(NamedTuple):
     """What the catalog has of a conversation, and memory does not."""
 
     record: Conversation
-    cards: list[Proposal]
+    cards: list[Card]
     entries: list[Entry]
 
 
 def announce_move(transaction: Transaction, conversation_id: str) -> None:
     """For the other servers. This one knows the event for its own by the detail."""
     transaction.announce(Topic.CONVERSATION_MOVED, conversation_id, detail=True)
+
+
+def add_card(transaction: Transaction, card: Card) -> None:
+    transaction.connection().execute(_ADD_CARD, vars(card))
+    transaction.announce(Topic.WORKSPACE_CHANGED)  # the canvas draws waiting cards
 
 
 @dataclass
@@ -79,8 +84,8 @@ class OpenConversation:
     catalog: Catalog
     record: Conversation
     entries: list[Entry] = field(default_factory=list)
-    cards: dict[str, Proposal] = field(default_factory=dict)
-    pending: dict[str, Proposal] = field(default_factory=dict)
+    cards: dict[str, Card] = field(default_factory=dict)
+    pending: dict[str, Card] = field(default_factory=dict)
     listeners: list[Listener] = field(default_factory=list)
     streamed: str = ""  # the reply so far, which is stored once it is whole
     usage: Usage = field(default_factory=Usage)
@@ -91,7 +96,7 @@ class OpenConversation:
     reported: set[tuple[str, int]] = field(default_factory=set)  # cards, and runs of theirs
     stored: int = 0  # how many of the entries are
     lease_id: int | None = None  # under which this server has the turn, if there are others
-    _untold: dict[str, Proposal] = field(default_factory=dict)
+    _untold: dict[str, Card] = field(default_factory=dict)
 
     @classmethod
     def load(cls, catalog: Catalog, conversation_id: str) -> Self:
@@ -124,9 +129,10 @@ class OpenConversation:
             .where(ConversationEntry.position >= self.stored)
             .order_by(col(ConversationEntry.position))
         )
+        rows = session.connection().execute(cards.order_by(col(Proposal.proposed_at)))
         return Unseen(
             session.get(Conversation, ours) or self.record,  # it was cleared away while empty
-            list(session.exec(cards.order_by(col(Proposal.proposed_at)))),
+            [Card(**row) for row in rows.mappings()],
             [ENTRY.validate_json(body) for body in session.exec(bodies)],
         )
 
@@ -165,12 +171,12 @@ class OpenConversation:
         if self.streamed:
             yield text_frame(self.streamed, len(self.entries))
 
-    def card(self, proposal_id: str) -> Proposal:
+    def card(self, proposal_id: str) -> Card:
         if proposal_id not in self.cards:
             raise ProposalNotFound
         return self.cards[proposal_id]
 
-    def note(self, card: Proposal) -> bool:
+    def note(self, card: Card) -> bool:
         """Takes in a card as it has been stored: new, or settled. Says whether that is news."""
         if card.id in self.cards and (
             card.id not in self.pending or card.state == ProposalState.PENDING
@@ -204,12 +210,12 @@ class OpenConversation:
         if isinstance(entry, Said | Command | Decided | RunOutcome):
             self.turn_usage = Usage()
 
-    async def append(self, entry: Entry, card: Proposal | None = None) -> None:
+    async def append(self, entry: Entry, card: Card | None = None) -> None:
         """Stores the entry, with the card that it announces, and only then shows it."""
         await self.append_from(lambda _: entry, card)
 
     async def append_from(
-        self, make: Callable[[Session], Entry | None], card: Proposal | None = None
+        self, make: Callable[[Session], Entry | None], card: Card | None = None
     ) -> None:
         """For an entry that is made from the catalog, in the transaction that stores it."""
         if not (entry := await asyncio.to_thread(self._store, make, card)):
@@ -244,9 +250,7 @@ class OpenConversation:
             for card in self._untold.values()
         ]
 
-    def _store(
-        self, make: Callable[[Session], Entry | None], card: Proposal | None
-    ) -> Entry | None:
+    def _store(self, make: Callable[[Session], Entry | None], card: Card | None) -> Entry | None:
         """One commit for all that is held, and with no ORM objects, which take twice as long."""
         with self.catalog.write() as transaction:
             connection, moment, new = transaction.connection(), now(), make(transaction)
@@ -265,8 +269,7 @@ class OpenConversation:
             ]
             connection.execute(_ADD_ENTRY, rows)
             if card:
-                connection.execute(_ADD_CARD, card.model_dump())
-                transaction.announce(Topic.WORKSPACE_CHANGED)  # the canvas draws waiting cards
+                add_card(transaction, card)
         self.stored += len(entries)
         return new
 

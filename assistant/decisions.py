@@ -13,7 +13,7 @@ from assistant.gate import Gate, new_proposal
 from assistant.loop import Stopped, Turn
 from assistant.screens import Screens, UnsavedChanges
 from assistant.tools import Planned
-from core.catalog.tables import Proposal, ProposalState, now
+from core.catalog.tables import Card, ProposalState, now
 from core.errors import Refusal
 from core.operations.definition import Context
 from core.outages import refusal_of
@@ -28,7 +28,7 @@ class Decisions:
         conversation: OpenConversation,
         owner: Context,
         screens: Screens,
-        on_settled: Callable[[Proposal], None],
+        on_settled: Callable[[Card], None],
     ) -> None:
         self._conversation, self._screens, self._on_settled = conversation, screens, on_settled
         self._gate = Gate(owner, conversation.record.id)
@@ -37,13 +37,17 @@ class Decisions:
         self._is_closed = False
 
     async def confirm(self, request: Confirm, answer: Listener) -> None:
-        try:
-            if card := self._conversation.pending.get(request.proposal_id):
-                self._screens.require_saved_for(card)
-        except UnsavedChanges as refusal:
-            answer(error_frame(refusal.problem) | {"proposal_id": request.proposal_id})
+        card = self._conversation.card(request.proposal_id)
+        if card.state != ProposalState.PENDING:
+            answer(decision_frame(card))
             return
-        self._announce(*await asyncio.to_thread(self._gate.confirm, request.proposal_id), answer)
+        try:
+            self._screens.require_saved_for(card)
+        except UnsavedChanges as refusal:
+            answer(error_frame(refusal.problem) | {"proposal_id": card.id})
+            return
+        decided = await asyncio.to_thread(self._gate.confirm, card.id, card.kept_files)
+        self._announce(*decided, answer)
 
     async def decline(self, request: Decline, answer: Listener) -> None:
         decided = await asyncio.to_thread(self._gate.decline, request.proposal_id, request.reason)
@@ -57,7 +61,7 @@ class Decisions:
             problem = (Cancelled() if isinstance(error, Stopped) else refusal_of(error)).problem
             answer(error_frame(problem) | {"proposal_id": request.proposal_id})
 
-    def take_in(self, cards: list[Proposal]) -> None:
+    def take_in(self, cards: list[Card]) -> None:
         """Shows the decisions on cards that were shown. Any other card comes with its entry."""
         conversation = self._conversation
         shown = [card for card in cards if card.id in conversation.pending]
@@ -104,7 +108,7 @@ class Decisions:
                     self._announce(*decided, lambda _: None)
         self._expiry = None
 
-    def _announce(self, card: Proposal, settled_now: bool, answer: Listener) -> None:
+    def _announce(self, card: Card, settled_now: bool, answer: Listener) -> None:
         if settled_now:
             self.take_in([card])
         else:

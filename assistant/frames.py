@@ -16,7 +16,7 @@ from assistant.entries import (
     Said,
     ToolResult,
 )
-from core.catalog.tables import Proposal, ProposalState
+from core.catalog.tables import Card, ProposalState
 from core.errors import InvalidArguments, Problem, Refusal
 from core.names import Name, Strict
 from core.runs.operations import Id
@@ -104,7 +104,7 @@ def text_frame(text: str, position: int) -> Json:
     return {"type": "text", "text": text, "reply": position}
 
 
-def proposal_frame(proposal: Proposal) -> Json:
+def proposal_frame(proposal: Card) -> Json:
     return {
         "type": "proposal",
         "proposal_id": proposal.id,
@@ -115,11 +115,11 @@ def proposal_frame(proposal: Proposal) -> Json:
     }
 
 
-def is_undoable(proposal: Proposal) -> bool:
+def is_undoable(proposal: Card) -> bool:
     return proposal.audit_id is not None and proposal.preview.get("undoable", False)
 
 
-def decision_frame(proposal: Proposal) -> Json:
+def decision_frame(proposal: Card) -> Json:
     details = {
         "result": proposal.result,
         "error": proposal.error,
@@ -131,7 +131,7 @@ def decision_frame(proposal: Proposal) -> Json:
     return {"type": "decision", "proposal_id": proposal.id, "state": proposal.state, **given}
 
 
-def entry_frames(entry: Entry, position: int, cards: Mapping[str, Proposal]) -> Iterator[Json]:
+def entry_frames(entry: Entry, position: int, cards: Mapping[str, Card]) -> Iterator[Json]:
     match entry:
         case Said() | Command():
             yield {"type": "message", "text": entry.text, "attachments": entry.attachments}
@@ -155,13 +155,13 @@ def entry_frames(entry: Entry, position: int, cards: Mapping[str, Proposal]) -> 
             yield error_frame(entry.problem)
 
 
-def _card_frames(proposal: Proposal, cards: Mapping[str, Proposal]) -> Iterator[Json]:
+def _card_frames(proposal: Card, cards: Mapping[str, Card]) -> Iterator[Json]:
     yield proposal_frame(proposal)
     if proposal.state != ProposalState.PENDING:
         yield from settled_frames(proposal, cards)
 
 
-def settled_frames(proposal: Proposal, cards: Mapping[str, Proposal]) -> Iterator[Json]:
+def settled_frames(proposal: Card, cards: Mapping[str, Card]) -> Iterator[Json]:
     yield decision_frame(proposal)
     if proposal.state == ProposalState.SUPERSEDED and proposal.result:
         yield from _card_frames(cards[proposal.result["proposal_id"]], cards)

@@ -6,29 +6,31 @@ is pending. So it is applied once, whoever else confirms it, and whenever the se
 
 import logging
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
 from sqlalchemy import bindparam
 from sqlalchemy.exc import OperationalError
-from sqlmodel import col, select, update
+from sqlmodel import and_, col, select, update
 
-from assistant.conversation import ProposalNotFound, announce_move
+from assistant.conversation import ProposalNotFound, add_card, announce_move
 from assistant.tools import CHAT_TOOLS, Planned
 from core.catalog.database import Transaction
-from core.catalog.tables import CARD_LIFETIME, Proposal, ProposalState, now
+from core.catalog.tables import CARD_LIFETIME, Card, Proposal, ProposalState, now
 from core.errors import Forbidden, InternalError, Refusal
 from core.events import Topic
 from core.operations.basis import Stale
 from core.operations.definition import Caller, Change, Context, Door
 from core.sql.errors import StorageUnavailable
 
-_OURS = col(Proposal.id) == bindparam("card")
-_BY_ID = select(Proposal).where(_OURS)
-_KEPT_FILES = select(Proposal.kept_files).where(_OURS, col(Proposal.state) == ProposalState.PENDING)
-_SETTLE = update(Proposal).where(_OURS, col(Proposal.state) == ProposalState.PENDING)
+_OURS = and_(
+    Proposal.id == bindparam("card"), Proposal.conversation_id == bindparam("conversation")
+)
+_FIND = select(Proposal).where(_OURS)
+_AMEND = update(Proposal).where(_OURS)
+_SETTLE = _AMEND.where(col(Proposal.state) == ProposalState.PENDING).returning(Proposal)
 
 log = logging.getLogger(__name__)
 
@@ -42,8 +44,8 @@ def require_person(caller: Caller) -> None:
         raise Forbidden("Only a signed-in person can open a chat or decide on a card.")
 
 
-def new_proposal(conversation_id: str, planned: Planned, *, from_model: bool) -> Proposal:
-    return Proposal(
+def new_proposal(conversation_id: str, planned: Planned, *, from_model: bool) -> Card:
+    return Card(
         id=f"card_{secrets.token_hex(8)}",
         conversation_id=conversation_id,
         from_model=from_model,
@@ -66,9 +68,10 @@ class Gate:
         self._context = context
         self._conversation_id = conversation_id
 
-    def confirm(self, proposal_id: str) -> tuple[Proposal, bool]:
+    def confirm(self, proposal_id: str, kept_files: Iterable[str]) -> tuple[Card, bool]:
         try:
-            apply = partial(self._apply, self._has_files(proposal_id))
+            # Asked before the write begins, since storage that hangs would hold up all writers.
+            apply = partial(self._apply, self._context.workspace.store.has(kept_files))
             return self._settle(proposal_id, ProposalState.APPLIED, apply)
         except (ProposalNotFound, StorageUnavailable, OSError, OperationalError):
             raise  # the card can wait
@@ -81,18 +84,18 @@ class Gate:
             state, problem = ProposalState.FAILED, InternalError().problem
         return self._settle(proposal_id, state, error=problem.model_dump(exclude_none=True))
 
-    def decline(self, proposal_id: str, reason: str | None) -> tuple[Proposal, bool]:
+    def decline(self, proposal_id: str, reason: str | None) -> tuple[Card, bool]:
         return self._settle(proposal_id, ProposalState.DECLINED, reason=reason)
 
-    def expire(self, proposal_id: str) -> tuple[Proposal, bool]:
+    def expire(self, proposal_id: str) -> tuple[Card, bool]:
         error = ProposalExpired().problem.model_dump(exclude_none=True)
         return self._settle(proposal_id, ProposalState.EXPIRED, error=error)
 
-    def supersede(self, proposal_id: str, successor: Proposal) -> tuple[Proposal, bool]:
+    def supersede(self, proposal_id: str, successor: Card) -> tuple[Card, bool]:
         return self._settle(
             proposal_id,
             ProposalState.SUPERSEDED,
-            lambda transaction, _: transaction.add(successor),
+            lambda transaction, _: add_card(transaction, successor),
             result={"proposal_id": successor.id, "arguments": successor.arguments},
         )
 
@@ -100,16 +103,17 @@ class Gate:
         self,
         proposal_id: str,
         state: ProposalState,
-        act: Callable[[Transaction, Proposal], None] | None = None,
+        act: Callable[[Transaction, Card], None] | None = None,
         **details: Any,
-    ) -> tuple[Proposal, bool]:
-        workspace = self._context.workspace
+    ) -> tuple[Card, bool]:
+        workspace, ours = self._context.workspace, self._ours(proposal_id)
         with workspace.catalog.write(self._context.caller.name) as transaction:
-            values = {"card": proposal_id, "state": state, "decided_at": now(), **details}
-            settled = transaction.connection().execute(_SETTLE, values).rowcount
-            proposal = transaction.exec(_BY_ID, params={"card": proposal_id}).first()
-            if proposal is None or proposal.conversation_id != self._conversation_id:
+            execute = transaction.connection().execute
+            values = {**ours, "state": state, "decided_at": now(), **details}
+            settled = execute(_SETTLE, values).mappings().first()
+            if not (row := settled or execute(_FIND, ours).mappings().first()):
                 raise ProposalNotFound
+            proposal = Card(**row)
             if settled and act:
                 act(transaction, proposal)
             if settled:
@@ -119,14 +123,10 @@ class Gate:
             workspace.store.discard(proposal.kept_files)
         return proposal, bool(settled)
 
-    def _has_files(self, proposal_id: str) -> bool:
-        """Asked before the write begins, since storage that hangs would hold up all writers."""
-        workspace = self._context.workspace
-        with workspace.catalog.read() as session:
-            kept = session.connection().execute(_KEPT_FILES, {"card": proposal_id}).scalar()
-        return workspace.store.has(kept or ())
+    def _ours(self, proposal_id: str) -> dict[str, str]:
+        return {"card": proposal_id, "conversation": self._conversation_id}
 
-    def _apply(self, has_files: bool, transaction: Transaction, proposal: Proposal) -> None:
+    def _apply(self, has_files: bool, transaction: Transaction, proposal: Card) -> None:
         if proposal.expires_at <= now():
             raise ProposalExpired
         if not has_files:
@@ -143,3 +143,5 @@ class Gate:
         proposer = "assistant" if proposal.from_model else transaction.actor
         result, proposal.audit_id = operation.apply(transaction, plan, Door.CHAT, proposer)
         proposal.result = result.model_dump(mode="json")
+        outcome = {"result": proposal.result, "audit_id": proposal.audit_id}
+        transaction.connection().execute(_AMEND, {**self._ours(proposal.id), **outcome})

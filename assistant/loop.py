@@ -155,10 +155,12 @@ class Turn:
         self._waiting_on = task = asyncio.create_task(work)
         if self._stopped:
             task.cancel()
-        await asyncio.wait([task])
-        if task.cancelled():
-            raise Stopped
-        return task.result()
+        try:
+            return await task
+        except asyncio.CancelledError:
+            if self._stopped:
+                raise Stopped from None
+            raise
 
     async def _ask(self, model: Model) -> Reply:
         conversation = self._conversation

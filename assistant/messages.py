@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from assistant.entries import Compacted, Entry, Failure, Json, Reply, ToolCall, ToolResult
+from assistant.entries import Compacted, Entry, Json, Reply, ToolCall
 from assistant.toolbox import instructions
 from prompts import without_tags
 
@@ -13,13 +13,13 @@ Mask = Callable[[str], str]
 def to_messages(history: Sequence[Entry], model: str, mask: Mask = str) -> list[Json]:
     messages: list[Json] = [{"role": "system", "content": instructions()}]
     for entry in as_sent(history):
-        if isinstance(entry, Reply):
+        if entry.kind == "reply":  # `isinstance` is slow on pydantic's classes
             if entry.text or entry.calls:
                 messages.append(_assistant_message(entry, entry.model == model, mask))
-        elif isinstance(entry, ToolResult) and entry.call_id:
+        elif entry.kind == "tool_result" and entry.call_id:
             content = mask(entry.prompt)
             messages.append({"role": "tool", "tool_call_id": entry.call_id, "content": content})
-        elif not isinstance(entry, Failure):
+        elif entry.kind != "failure":
             messages.append({"role": "user", "content": mask(entry.prompt)})
     return messages
 
@@ -40,7 +40,7 @@ def _assistant_message(reply: Reply, same_model: bool, mask: Mask) -> Json:
         message["tool_calls"] = [
             _call(call, mask) | (call.extras if same_model else {}) for call in reply.calls
         ]
-    return message | (reply.extras if same_model else {})
+    return message | reply.extras if same_model else message
 
 
 def _call(call: ToolCall, mask: Mask) -> Json:

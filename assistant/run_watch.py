@@ -9,7 +9,7 @@ from sqlalchemy.exc import OperationalError
 from assistant.conversation import OpenConversation
 from assistant.entries import RunOutcome, Withheld
 from assistant.turns import AGAIN_SECONDS
-from core.catalog.tables import Proposal
+from core.catalog.tables import Card
 from core.errors import Problem
 from core.operations.definition import Context
 from core.restricted.withholding import told_error
@@ -24,7 +24,7 @@ class RunWatch:
         self._conversation = conversation
         self.watchers: dict[asyncio.Task[RunOutcome], tuple[str, int]] = {}  # cards and runs
 
-    def watch(self, card: Proposal) -> None:
+    def watch(self, card: Card) -> None:
         result = card.result or {}
         for run_id in result.get("run_ids") or [result.get("run_id")]:
             if run_id and (card.id, run_id) not in self._conversation.reported:

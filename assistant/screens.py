@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from assistant.frames import Screen
 from assistant.toolbox import CHAT_TOOLS
-from core.catalog.tables import Proposal
+from core.catalog.tables import Card
 from core.errors import Refusal, listed
 from core.operations.definition import Change
 from core.operations.plan import Plan
@@ -35,7 +35,7 @@ class Screens(dict[Hashable, Screen]):
                 hint="Save or dismiss them there first.",
             )
 
-    def require_saved_for(self, card: Proposal) -> None:
+    def require_saved_for(self, card: Card) -> None:
         if self.unsaved and isinstance(operation := CHAT_TOOLS.get(card.operation), Change):
             with suppress(ValidationError):  # another release's plan, which the gate refuses
                 self.require_saved(card.operation, operation.load_plan(card.plan))

@@ -17,7 +17,7 @@ from sqlmodel import col, update
 from assistant.conversation import OpenConversation, Unseen, announce_move
 from assistant.turns import AGAIN_SECONDS, Turns
 from core.catalog.database import Catalog, Lease
-from core.catalog.tables import Conversation, Proposal
+from core.catalog.tables import Card, Conversation
 from core.events import Event, Events, Topic
 
 log = logging.getLogger(__name__)
@@ -68,7 +68,7 @@ class ChatLease:
 class Reactions:
     """What the chat does about that which happened on other servers."""
 
-    to_cards: Callable[[list[Proposal]], None]
+    to_cards: Callable[[list[Card]], None]
     to_turn_end: Callable[[], None]
     to_stop: Callable[[], None]
     to_anything: Callable[[], None]

@@ -1,21 +1,21 @@
 """The model's tools. They can read and they can plan; nothing here can apply a plan."""
 
-import asyncio
 import logging
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from assistant.entries import Json
 from assistant.excerpt import STORED_CHARACTERS, fitted
 from assistant.toolbox import CALL_OPERATION, CHAT_TOOLS, IndirectCall, describe_operation
 from core.errors import InternalError, InvalidArguments, Refusal
 from core.monitoring.metrics import measured
-from core.operations.definition import Context
+from core.operations.definition import Change, Context, Operation
 from core.operations.plan import Plan
 from core.operations.registry import ENGINE_OPERATIONS, find_operation
 from core.outages import refusal_of
+from core.sql.sandbox import in_thread
 
 __all__ = ["CHAT_TOOLS", "Planned", "direct", "use_tool"]
 
@@ -48,19 +48,33 @@ def direct(name: str, arguments: str | Json) -> tuple[str, str | Json]:
 async def use_tool(context: Context, name: str, arguments: str | Json) -> Json | Planned:
     """A read's result or a change's plan. Every failure is a refusal that can be passed on."""
     operation = _KNOWN.get(name) or find_operation(CHAT_TOOLS, name)
-    context = await asyncio.to_thread(context.up_to_date)
-    operation.admit(context.caller)
     try:
-        parsed = operation.parse(arguments)
+        if isinstance(operation, Change):
+            return await in_thread(_plan, context, operation, arguments)
+        context, parsed = await in_thread(_admit, context, operation, arguments)
         with measured(operation.name):
-            outcome = await operation.look(context, parsed)
+            result = (await operation.look(context, parsed)).model_dump(mode="json")
     except Refusal:
         raise
     except Exception as error:
         if isinstance(refusal := refusal_of(error), InternalError):
             log.exception("The tool %s hit a fault", name)
         raise refusal from error
-    if isinstance(outcome, Plan):
-        return Planned(name, parsed.model_dump(mode="json", exclude_unset=True), outcome)
-    result = outcome.model_dump(mode="json")
     return fitted(result, STORED_CHARACTERS, _STORED_ROWS, _STORED_CELL_CHARACTERS)
+
+
+def _plan(context: Context, change: Change, arguments: str | Json) -> Planned:
+    context, parsed = _admit(context, change, arguments)
+    with measured(change.name):
+        plan = change.plan(context, parsed)
+    return Planned(change.name, parsed.model_dump(mode="json", exclude_unset=True), plan)
+
+
+def _admit(
+    context: Context, operation: Operation, arguments: str | Json
+) -> tuple[Context, BaseModel]:
+    """A conversation outlives a request, so the caller's role is looked up again."""
+    with context.workspace.catalog.read() as session:
+        caller = context.caller.as_of(session)
+    operation.admit(caller)
+    return Context(context.workspace, caller), operation.parse(arguments)

@@ -8,7 +8,7 @@ from typing import Any
 from assistant.chat import Chat
 from assistant.entries import Json
 from assistant.frames import Confirm, Decline, Message, ProposeAgain, Request, Revise, Undo
-from core.catalog.tables import Proposal, ProposalState
+from core.catalog.tables import Card, ProposalState
 from core.resources.documents import with_texts
 from evals.recording import with_change_id
 from evals.steps import ALL, ANY, Confirms, Declines, ProposesAgain, Revises, Undoes, WhichCard
@@ -43,7 +43,7 @@ class Person:
                 await self._send(ProposeAgain(proposal_id=card.id))
 
     async def _decide(self, which: WhichCard, decision: Confirm | Decline) -> None:
-        async def decide(card: Proposal) -> None:
+        async def decide(card: Card) -> None:
             await self._send(decision.model_copy(update={"proposal_id": card.id}))
 
         if which != ALL:
@@ -92,7 +92,7 @@ class Person:
         await self._chat.settled()
         await self._watched.look()
 
-    def _card(self, which: WhichCard, state: ProposalState = ProposalState.PENDING) -> Proposal:
+    def _card(self, which: WhichCard, state: ProposalState = ProposalState.PENDING) -> Card:
         """The oldest that waits, or the latest that was settled."""
         found = [
             card

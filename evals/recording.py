@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from assistant.entries import Decided, Entry, Json, Reply, RunOutcome
 from assistant.replay import RecordedReply, Replay, replies_played
-from core.catalog.tables import Proposal
+from core.catalog.tables import Card
 
 _NOTHING_RECORDED = Reply(text="…")
 
@@ -14,7 +14,7 @@ _NOTHING_RECORDED = Reply(text="…")
 class Recording:
     loose: bool
     replies: list[RecordedReply] = field(default_factory=list)  # those that are due so far
-    cards: dict[str, Proposal] = field(default_factory=dict)
+    cards: dict[str, Card] = field(default_factory=dict)
 
     async def reply(self, history: Sequence[Entry], on_text: Callable[[str], None]) -> Reply:
         at = replies_played(history)
@@ -32,7 +32,7 @@ class Recording:
         return await Replay(self.replies).reply(history, on_text)
 
 
-def with_change_id(arguments: Json, cards: Sequence[Proposal]) -> Json:
+def with_change_id(arguments: Json, cards: Sequence[Card]) -> Json:
     """`change_id: {card: 2}` stands for the id that the second card's change was given."""
     match arguments:
         case {"change_id": {"card": int(number)}} if 1 <= number <= len(cards):

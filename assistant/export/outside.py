@@ -15,10 +15,10 @@ from assistant.export.past import Past, Scope, versions_of
 from core.catalog.tables import (
     App,
     AuditEntry,
+    Card,
     Dataset,
     DatasetVersion,
     Pipeline,
-    Proposal,
     Run,
     RunState,
     Trigger,
@@ -45,7 +45,7 @@ class Happening(NamedTuple):
 
 class Outside:
     def __init__(
-        self, start: Past, scope: Scope, cards: Sequence[Proposal], notebook: Notebook
+        self, start: Past, scope: Scope, cards: Sequence[Card], notebook: Notebook
     ) -> None:
         self._start, self._session, self._scope = start, start.session, scope
         self._notebook = notebook

@@ -6,7 +6,7 @@ from itertools import takewhile
 from assistant.entries import Command, Entry, Json, Reply, Said, ToolResult
 from assistant.export.notebook import Notebook
 from assistant.toolbox import CHAT_TOOLS, describe_operation
-from core.catalog.tables import Proposal, ProposalState
+from core.catalog.tables import Card, ProposalState
 from core.operations.definition import Change
 from prompts import as_json
 
@@ -30,11 +30,11 @@ class CannotGoOn(Exception):
 class Script:
     """A card that a replay cannot draw is left out. If it was applied, the script ends there."""
 
-    def __init__(self, cards: dict[str, Proposal], notebook: Notebook) -> None:
+    def __init__(self, cards: dict[str, Card], notebook: Notebook) -> None:
         self._cards, self._notebook = cards, notebook
         self.steps: list[Json] = []
         self.decisions: list[str] = []
-        self.applied: list[Proposal] = []
+        self.applied: list[Card] = []
         self._numbers: dict[str, int] = {}
         self._waiting: dict[str, int] = {}  # with the number of changes that came before each
         self._changes = 0
@@ -61,7 +61,7 @@ class Script:
             case ToolResult(proposal_id=str(card), follows=follows) if follows:
                 self._follow_up(self._cards[card], follows.by, follows.proposal_id)
 
-    def add_decision(self, card: Proposal) -> None:
+    def add_decision(self, card: Card) -> None:
         if card.id not in self._waiting:
             if card.state == ProposalState.APPLIED:
                 raise CannotGoOn(card.preview["summary"])
@@ -97,7 +97,7 @@ class Script:
         elif result.name == "help" or self._call(result):
             self._say(command)
 
-    def _follow_up(self, card: Proposal, button: str, pressed_on: str | None) -> None:
+    def _follow_up(self, card: Card, button: str, pressed_on: str | None) -> None:
         if button == "propose_again" and pressed_on in self._numbers.keys() - self._waiting.keys():
             if self._draw(card):
                 self.steps.append({button: self._numbers[str(pressed_on)]})
@@ -126,7 +126,7 @@ class Script:
         self._notebook.note(f"A call that ended in {code} is left out.")
         return None
 
-    def _draw(self, card: Proposal) -> Json | None:
+    def _draw(self, card: Card) -> Json | None:
         """Counts the card, and gives the arguments that draw it in a replay, if any do."""
         arguments, own = card.arguments, _NEEDS_OWN.get(card.operation)
         is_replayable = card.operation in _SELF_CONTAINED
@@ -142,7 +142,7 @@ class Script:
         self._numbers[card.id], self._waiting[card.id] = len(self._numbers) + 1, self._changes
         return arguments
 
-    def _leave_out(self, card: Proposal) -> None:
+    def _leave_out(self, card: Card) -> None:
         self._notebook.note(
             f"The card “{card.preview['summary']}” is left out, since it needs more than a "
             "transcript holds."

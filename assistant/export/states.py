@@ -8,7 +8,7 @@ from sqlmodel import col, or_, select
 from assistant.entries import Json
 from assistant.export.notebook import MAX_ROWS, Notebook
 from assistant.export.past import Kept, Past, Scope, versions_of
-from core.catalog.tables import Backfill, DatasetKind, Pipeline, Proposal, Run, RunState
+from core.catalog.tables import Backfill, Card, DatasetKind, Pipeline, Run, RunState
 from core.datasets.describing import column_descriptions
 from core.datasets.history import table_at
 from core.errors import Refusal
@@ -17,9 +17,7 @@ from core.pipelines.program import compile_without_values
 from core.sql.quoting import identifier
 
 
-def starting_state(
-    start: Past, scope: Scope, cards: Iterable[Proposal], notebook: Notebook
-) -> Json:
+def starting_state(start: Past, scope: Scope, cards: Iterable[Card], notebook: Notebook) -> Json:
     restores = [each.arguments for each in cards if each.operation == "restore_version"]
     datasets: Json = {}
     setup: list[Json] = []

@@ -360,7 +360,9 @@ class ProposalState(StrEnum):
 CARD_LIFETIME = timedelta(hours=24)
 
 
-class Proposal(SQLModel, table=True):
+class Card(SQLModel):
+    """A proposal as a plain value, which is how an open conversation holds it."""
+
     id: str = Field(primary_key=True)
     conversation_id: str = Field(foreign_key="conversation.id", index=True)
     from_model: bool
@@ -378,3 +380,7 @@ class Proposal(SQLModel, table=True):
     proposed_at: datetime = time_field(default_factory=now)
     expires_at: datetime = time_field()
     decided_at: datetime | None = time_field(default=None)
+
+
+class Proposal(Card, table=True):
+    pass

@@ -50,7 +50,7 @@ class Caller:
         role = session.connection().execute(_ROLE, {"user": self.user_id}).scalar()
         if role is None:
             raise Forbidden("Your account has been disabled or deleted.")
-        return replace(self, role=Role(role))
+        return self if role == self.role else replace(self, role=Role(role))
 
 
 @dataclass(frozen=True)
@@ -62,11 +62,6 @@ class Context:
     def makes_card(self) -> bool:
         """Whether a person will judge the plan, so that its consequences are worth computing."""
         return self.caller.door == Door.CHAT
-
-    def up_to_date(self) -> Self:
-        """For a context that outlives a request, as a conversation's does."""
-        with self.workspace.catalog.read() as session:
-            return replace(self, caller=self.caller.as_of(session))
 
     def shown(self, result: dict[str, Any], asked: dict[str, Any]) -> dict[str, Any]:
         """The result without what may quote rows that the caller may not read."""
@@ -123,18 +118,22 @@ class Operation:
         except ValidationError as error:
             raise InvalidArguments.explaining(error) from error
 
-    async def look(self, context: Context, arguments: BaseModel) -> Any:
-        """A read's result, or a change's plan."""
+    async def look(self, context: Context, arguments: BaseModel) -> BaseModel:
+        """A read's result, as the caller may see it."""
+
+        def told(result: BaseModel) -> BaseModel:
+            return _Told(context.shown(result.model_dump(mode="json"), vars(arguments)))
+
+        def work() -> BaseModel:
+            result: BaseModel = self.function(context, arguments)
+            return result if sees_all else told(result)
+
+        sees_all = context.caller.role == Role.ADMIN
         with self._admitted(context):
-            if inspect.iscoroutinefunction(self.function):
-                result = await self.function(context, arguments)
-            else:
-                result = await in_thread(self.function, context, arguments)
-        if context.caller.role == Role.ADMIN:
-            return result
-        return await in_thread(
-            lambda: _Told(context.shown(result.model_dump(mode="json"), vars(arguments)))
-        )
+            if not inspect.iscoroutinefunction(self.function):
+                return await in_thread(work)
+            result: BaseModel = await self.function(context, arguments)
+        return result if sees_all else await in_thread(told, result)
 
     @contextmanager
     def _admitted(self, context: Context) -> Iterator[None]:
@@ -155,8 +154,7 @@ class Operation:
         return _Told(await watch.result(context.workspace.catalog, result))
 
     async def _perform(self, context: Context, arguments: BaseModel) -> BaseModel:
-        result: BaseModel = await self.look(context, arguments)
-        return result
+        return await self.look(context, arguments)
 
 
 class Change(Operation):
@@ -168,15 +166,13 @@ class Change(Operation):
         result: type[BaseModel] = get_type_hints(effect.apply)["return"]
         return result
 
-    async def look(self, context: Context, arguments: BaseModel) -> Any:
-        return await in_thread(self.plan, context, arguments)
-
     def plan(self, context: Context, arguments: BaseModel) -> Plan[Any]:
         with self._admitted(context):
             plan: Plan[Any] = self.function(context, arguments)
-        if context.makes_card:  # any other plan is checked as it is applied, in a moment
+        # Any other plan is checked as it is applied, in a moment.
+        if context.makes_card and context.caller.role != Role.ADMIN:
             with _discarded_if_refused(context, plan), context.workspace.catalog.read() as session:
-                self.admit_to(session, context.caller, plan)
+                require_within_reach(session, context.caller.user_id, plan)
         return plan
 
     def admit_to(self, session: Session, caller: Caller, plan: Plan[Any]) -> None:

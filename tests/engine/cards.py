@@ -1,6 +1,5 @@
 """Planning and applying a change as chat does, without a socket or a model."""
 
-import asyncio
 from dataclasses import replace
 
 from assistant.service import OPERATIONS
@@ -14,7 +13,7 @@ class Card:
         self._engine, self._operation = engine, OPERATIONS[operation]
         chat = replace(engine.context, caller=replace(engine.context.caller, door=Door.CHAT))
         try:
-            plan = asyncio.run(self._operation.look(chat, self._operation.parse(arguments)))
+            plan = self._operation.plan(chat, self._operation.parse(arguments))
         except Refusal as refusal:
             raise Refused(refusal.problem) from refusal
         self._plan = self._operation.load_plan(plan.model_dump_json())
