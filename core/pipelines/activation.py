@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from sqlalchemy import bindparam, update
 from sqlmodel import col, delete
 
 from core.catalog.database import Transaction
@@ -16,6 +17,13 @@ from core.pipelines.triggers import reset_schedule
 from core.runs.queue import UNFINISHED, cancel, runs_in
 from core.runs.waits import forget_waits
 
+_MARK_DEPLOYED = (
+    update(PipelineVersion)
+    .where(col(PipelineVersion.pipeline_id) == bindparam("pipeline"))
+    .where(col(PipelineVersion.number) == bindparam("version"))
+    .returning(col(PipelineVersion.definition))
+)
+
 
 class Activated(NamedTuple):
     definition: Definition | None
@@ -27,12 +35,9 @@ def activate(
     transaction: Transaction, wanted: Sequence[tuple[Pipeline, int | None]]
 ) -> dict[str, Activated]:
     """Deploys each pipeline's version of that number, or with None undeploys it. No run starts."""
-    versions = {
-        each.name: transaction.get_one(PipelineVersion, (each.id, number)) if number else None
-        for each, number in wanted
-    }
     after = {
-        name: load_definition(each.definition) if each else None for name, each in versions.items()
+        each.name: _mark_deployed(transaction, each, number) if number else None
+        for each, number in wanted
     }
     before = {each.name: deployed_definition(transaction, each) for each, _ in wanted}
     moved = [each for each, _ in wanted if moves_in_graph(before[each.name], after[each.name])]
@@ -40,10 +45,8 @@ def activate(
         _reconnect(transaction, moved, after)
     activated = {}
     for pipeline, number in wanted:
-        old, new, version = before[pipeline.name], after[pipeline.name], versions[pipeline.name]
+        old, new = before[pipeline.name], after[pipeline.name]
         _keep_cursors_that_hold(transaction, pipeline, old, new)
-        if version:
-            version.deployed_at = now()
         pipeline.deployed_version = number
         revise(transaction, pipeline, f"deployed version {number}" if number else "undeployed it")
         reset_schedule(transaction, pipeline, new)
@@ -74,6 +77,11 @@ def disconnect(transaction: Transaction, pipeline: Pipeline) -> None:
 def revise(transaction: Transaction, pipeline: Pipeline, what: str) -> None:
     pipeline.revision += 1
     pipeline.last_change = f"{transaction.actor} {what}"
+
+
+def _mark_deployed(transaction: Transaction, pipeline: Pipeline, number: int) -> Definition:
+    values = {"pipeline": pipeline.id, "version": number, "deployed_at": now()}
+    return load_definition(transaction.connection().execute(_MARK_DEPLOYED, values).scalar_one())
 
 
 def _reconnect(

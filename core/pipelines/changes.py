@@ -1,6 +1,7 @@
 """The effects that save, switch and delete a pipeline. Each moves its revision."""
 
 from pydantic import BaseModel
+from sqlalchemy import insert
 
 from core.alerts.log import AlertKind, close_alert
 from core.catalog.database import Transaction
@@ -14,6 +15,8 @@ from core.pipelines.definition import Definition
 from core.pipelines.lookup import deployed_definition, find_pipeline, require_pipeline
 from core.pipelines.triggers import reset_schedule
 from core.runs.queue import UNFINISHED, cancel, runs_in
+
+_ADD_VERSION = insert(PipelineVersion)
 
 
 class Saved(BaseModel):
@@ -48,16 +51,16 @@ class Save(Effect, frozen=True):
             transaction.add(Pipeline(name=name))
         pipeline = require_pipeline(transaction, name)
         pipeline.working_version += 1
-        version = PipelineVersion(
-            pipeline_id=pipeline.id,
-            number=pipeline.working_version,
-            definition=self.definition.stored(),
-            destination=destination.dataset if destination else None,
-            saved_by=transaction.actor,
-        )
-        transaction.add(version)
-        revise(transaction, pipeline, f"saved Working version {version.number}")
-        return Saved(working_version=version.number)
+        version = {
+            "pipeline_id": pipeline.id,
+            "number": pipeline.working_version,
+            "definition": self.definition.stored(),
+            "destination": destination.dataset if destination else None,
+            "saved_by": transaction.actor,
+        }
+        transaction.connection().execute(_ADD_VERSION, version)
+        revise(transaction, pipeline, f"saved Working version {pipeline.working_version}")
+        return Saved(working_version=pipeline.working_version)
 
     def touches(self) -> Touched:
         return Touched(pipelines=[self.definition.name])

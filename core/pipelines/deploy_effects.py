@@ -13,7 +13,7 @@ from core.pipelines.changes import Save
 from core.pipelines.lookup import require_pipeline
 from core.runs.job import FirstRun
 from core.runs.lifecycle import ReadyWrite, complete_at_once
-from core.runs.queue import enqueue, hand_over
+from core.runs.queue import enqueue, hand_over, stored_run
 from core.runs.waits import wait_for
 
 
@@ -102,21 +102,22 @@ def start_first_runs(
     for step in steps:
         pipeline = require_pipeline(transaction, step.name)
         definition, unfinished, _ = activated[step.name]
-        pipeline.may_reshape = step.may_reshape
         if pipeline.enabled and definition:
-            [run] = enqueue(
+            [run_id] = enqueue(
                 transaction, pipeline.id, Trigger.SYSTEM, [step.run_values], rebuild=step.rebuild
             )
-            runs[step.name], run.trigger = run, Trigger.SYSTEM
+            run = runs[step.name] = stored_run(transaction, run_id)
+            run.trigger = Trigger.SYSTEM
             if step.ready and not unfinished and step.ready.holds(transaction, definition):
                 ready.add(step.name)
+        pipeline.may_reshape = step.may_reshape
     for step in (step for step in steps if step.name in runs):
         pipeline, run = require_pipeline(transaction, step.name), runs[step.name]
         definition = activated[step.name].definition
         awaited = [runs[name] for name in step.awaits if not runs[name].state.ended]
         if step.name in ready and step.ready and definition and not awaited:
-            complete_at_once(transaction, run, pipeline, definition, step.ready.write)
             pipeline.may_reshape = False
+            complete_at_once(transaction, run, pipeline, definition, step.ready.write)
             if step.awaits:  # their writes may have queued more runs of this one
                 hand_over(transaction, pipeline.id)
         else:

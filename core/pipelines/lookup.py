@@ -48,8 +48,8 @@ def definition_at(session: Session, pipeline: Pipeline, number: int) -> Definiti
         raise VersionNotFound(
             f"`{pipeline.name}` has versions 1 to {pipeline.working_version}, not {number}."
         )
-    found = session.exec(_DEFINITION, params={"pipeline": pipeline.id, "number": number})
-    return load_definition(found.one())
+    which = {"pipeline": pipeline.id, "number": number}
+    return load_definition(session.connection().execute(_DEFINITION, which).scalar_one())
 
 
 def working_definition(session: Session, pipeline: Pipeline) -> Definition:

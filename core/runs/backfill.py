@@ -52,7 +52,7 @@ class StartBackfill(Effect, frozen=True):
     downstream: bool
 
     def apply(self, transaction: Transaction) -> BackfillStarted:
-        runs = enqueue(
+        run_ids = enqueue(
             transaction,
             self.pipeline_id,
             Trigger.MANUAL,
@@ -61,7 +61,7 @@ class StartBackfill(Effect, frozen=True):
             cascade=self.downstream,
             backfill=True,
         )
-        backfill = Backfill(pipeline_id=self.pipeline_id, run_ids=[run.id for run in runs])
+        backfill = Backfill(pipeline_id=self.pipeline_id, run_ids=run_ids)
         transaction.add(backfill)
         transaction.flush()
         return BackfillStarted(backfill_id=backfill.id, run_ids=backfill.run_ids)

@@ -23,7 +23,7 @@ from core.pipelines.definition import Definition, Destination, load_definition
 from core.pipelines.triggers import start_triggered_runs
 from core.restricted.lineage import restricted_names
 from core.runs.pinning import Pinned, Version, version_of, versions_under
-from core.runs.queue import ACTIVE, cancel, end_run, queued_behind, requeue
+from core.runs.queue import ACTIVE, cancel, end_run, queued_behind, requeue, stored_run
 from core.runs.waits import WAITING_PIPELINES, end_wait
 
 MAX_ATTEMPTS = 10
@@ -40,7 +40,6 @@ _NEXT = (
     .order_by(col(Run.pipeline_id), col(Run.id))
     .limit(1)
 )
-_BY_ID = select(Run).where(Run.id == bindparam("run"))
 _START = (
     update(Run)
     .where(col(Run.id) == bindparam("run"), or_(*(Run.state == state for state in ACTIVE)))
@@ -196,7 +195,7 @@ def fail(transaction: Transaction, claim: Claim, problem: Problem) -> None:
 
 
 def _current_attempt(transaction: Transaction, claim: Claim) -> Run | None:
-    run = transaction.exec(_BY_ID, params={"run": claim.run.id}).one()
+    run = stored_run(transaction, claim.run.id)
     return run if run.state in ACTIVE and run.attempt == claim.run.attempt else None
 
 

@@ -164,8 +164,10 @@ class StartRun(Effect, frozen=True):
 
     def apply(self, transaction: Transaction) -> Started:
         values = [self.run_values]
-        [run] = enqueue(transaction, self.pipeline_id, Trigger.MANUAL, values, rebuild=self.rebuild)
-        return Started(run_id=run.id)
+        [run_id] = enqueue(
+            transaction, self.pipeline_id, Trigger.MANUAL, values, rebuild=self.rebuild
+        )
+        return Started(run_id=run_id)
 
 
 @change(chat=False, agents=False)

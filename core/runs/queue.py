@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import takewhile
 
-from sqlalchemy import bindparam
+from sqlalchemy import bindparam, insert
 from sqlmodel import Session, col, select
 
 from core.catalog.database import Transaction
@@ -14,6 +14,8 @@ from core.sql.errors import Cancelled
 
 ACTIVE = (RunState.DISPATCHED, RunState.RUNNING)
 UNFINISHED = (RunState.QUEUED, *ACTIVE)
+_ADD = insert(Run).returning(col(Run.run_values), col(Run.id))
+_BY_ID = select(Run).where(Run.id == bindparam("run"))
 _QUEUED = select(Run).where(Run.pipeline_id == bindparam("pipeline"), Run.state == RunState.QUEUED)
 _QUEUED_BETWEEN = _QUEUED.where(
     col(Run.run_values).between(bindparam("least"), bindparam("greatest"))
@@ -34,27 +36,34 @@ def enqueue(
     rebuild: bool = False,
     cascade: bool = False,
     backfill: bool = False,
-) -> list[Run]:
+) -> list[int]:
     """A run for each set of values. One that is still queued with the same values serves again."""
     wanted = list(dict.fromkeys(run_values))
     if not wanted:
         return []
     span = {"pipeline": pipeline_id, "least": min(wanted), "greatest": max(wanted)}
     queued = {run.run_values: run for run in transaction.exec(_QUEUED_BETWEEN, params=span)}
-    runs = [
-        queued.get(values)
-        or Run(pipeline_id=pipeline_id, trigger=trigger, run_values=values, backfill_only=backfill)
-        for values in wanted
-    ]
-    for run in runs:
-        if run.backfill_only and not backfill:
-            run.backfill_only = False
+    ids = {}
+    for run in filter(None, map(queued.get, wanted)):
+        ids[run.run_values] = run.id
+        run.backfill_only &= backfill
         if rebuild:
             run.rebuild, run.cascade = True, run.cascade or cascade
-    transaction.add_all(runs)
-    transaction.flush()
+    alike = {
+        "pipeline_id": pipeline_id,
+        "trigger": trigger,
+        "rebuild": rebuild,
+        "cascade": rebuild and cascade,
+        "backfill_only": backfill,
+    }
+    if new := [{**alike, "run_values": values} for values in wanted if values not in ids]:
+        ids.update(transaction.connection().execute(_ADD, new).all())
     transaction.announce(Topic.RUN_QUEUED, pipeline_id)
-    return runs
+    return [ids[values] for values in wanted]
+
+
+def stored_run(session: Session, run_id: int) -> Run:
+    return session.exec(_BY_ID, params={"run": run_id}).one()
 
 
 def queued_behind(session: Session, run: Run, limit: int) -> list[Run]:

@@ -46,7 +46,8 @@ def standing(session: Session, touched: Touched, *, with_cursors: bool = False) 
             return None
         cursors = []
         if with_cursors and pipeline.deployed_version:
-            cursors = list(map(tuple, session.exec(_CURSORS, params={"pipeline": pipeline.id})))
+            found = session.connection().execute(_CURSORS, {"pipeline": pipeline.id})
+            cursors = list(map(tuple, found))
         return PipelineStanding(**vars(pipeline), cursors=cursors)
 
     def of_dataset(name: str) -> DatasetStanding | None:
