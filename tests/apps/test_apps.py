@@ -6,7 +6,8 @@ from sqlalchemy.exc import OperationalError
 
 from core.apps import publication, workers
 from core.apps.queue import start_scheduled_apps
-from core.catalog.tables import now
+from core.apps.runner import AppRunner
+from core.catalog.tables import RunState, now
 from tests.engine.cards import Card
 from tests.harness import ORDERS, Engine, eventually, pipeline, refused
 
@@ -130,6 +131,19 @@ def test_an_interrupted_run_starts_again(shop, tmp_path):
     (tmp_path / "go").touch()
     assert shop.wait(run_id)["state"] == "Succeeded"
     assert shop.call("get_dataset", name="app_echo_copy")["version"] == 1
+
+
+def test_a_result_that_was_stored_is_published_after_a_restart_and_not_computed_again(
+    shop, monkeypatch
+):
+    shop.call("create_app", **echo())
+    with monkeypatch.context() as patched:
+        patched.setattr(AppRunner, "publish", lambda *_, **__: None)
+        run_id = shop.call("run_app", name="echo")["run_id"]
+        reach(shop, run_id, RunState.AWAITING_PUBLICATION)
+        with shop.paused():
+            patched.undo()
+    assert (shop.call("get_run", id=run_id)["state"], count(shop)) == ("Succeeded", 4)
 
 
 def test_a_taken_name_pauses_with_nothing_published_and_resume_finishes(shop):
