@@ -1,7 +1,6 @@
 """Receives a multipart form, writing its file to disk as it arrives."""
 
 import asyncio
-import hashlib
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -9,7 +8,7 @@ from typing import Any, BinaryIO
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from core.datasets.upload import DIGEST, ReceivedFile
+from core.datasets.upload import ReceivedFile
 from core.errors import InvalidArguments, LimitExceeded
 
 _BATCH_BYTES = 2 * 2**20
@@ -31,11 +30,11 @@ async def receive_form(content_type: str, body: AsyncIterator[bytes], path: Path
         raise InvalidArguments(f"The form is malformed: {error}") from error
     if form.file_name is None or not form.is_whole:
         raise InvalidArguments("The form has no whole file in the field `file`.")
-    return fields | {"file": ReceivedFile(path, form.file_name, form.digest.hexdigest())}
+    return fields | {"file": ReceivedFile(path, form.file_name)}
 
 
 async def _feed(form: "_Form", body: AsyncIterator[bytes]) -> None:
-    """A thread parses, hashes and writes one batch while the next one arrives."""
+    """A thread parses and writes one batch while the next one arrives."""
     batch: list[bytes] = []
     size = 0
     writing: asyncio.Future[None] | None = None
@@ -57,7 +56,6 @@ class _Form:
     def __init__(self, boundary: bytes, file: BinaryIO) -> None:
         self.fields: dict[str, bytearray] = {}
         self.file_name: str | None = None
-        self.digest = hashlib.new(DIGEST)
         self.is_whole = False
         self._file = file
         self._parts = 0
@@ -101,7 +99,6 @@ class _Form:
     def _add_to_part(self, data: bytes, start: int, end: int) -> None:
         piece = memoryview(data)[start:end]
         if self._field is None:
-            self.digest.update(piece)
             self._file.write(piece)
         elif len(self._field) + len(piece) > _MAX_FIELD_BYTES:
             raise LimitExceeded(f"A form's field may have {_MAX_FIELD_BYTES:,} bytes.")

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -32,7 +33,6 @@ from core.sql.results import Rows, fetch
 from core.sql.sandbox import Connection
 from core.workspace import Workspace
 
-DIGEST = "sha256"
 PREVIEW_ROWS = 20
 
 
@@ -48,7 +48,7 @@ class ReceivedFile:
         if self.known_digest:
             return self.known_digest
         with self.path.open("rb") as file:
-            return hashlib.file_digest(file, DIGEST).hexdigest()
+            return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class Upload(LoadOptions, frozen=True):
@@ -98,18 +98,17 @@ def plan_load(
 ) -> Plan[Load]:
     """`look` is shown the file's own rows, before any are merged."""
     name, mode, file, store = asked.dataset, asked.mode, asked.file, workspace.store
-    digest = file.digest()
     is_checked = mode == Mode.APPEND and not asked.allow_duplicate
     with workspace.catalog.read() as session:
         require_writable(session, name)
         dataset = find_dataset(session, name)
-        earlier = earlier_load(session, dataset.id, digest) if dataset and is_checked else None
     check_mode(asked, dataset)
     kept = dataset if mode != Mode.REPLACE else None
     current = workspace.snapshots.table(kept) if kept else None
     saved = (kept.loading if kept else None) or {}
 
-    with workspace.heavy.connection() as connection:
+    with ThreadPoolExecutor(1) as beside, workspace.heavy.connection() as connection:
+        hashing = beside.submit(file.digest)  # only what follows the reading needs it
         columns = current.columns if current else None
         reader = Reader(
             workspace, connection, file.path, file.name, columns, partitioning(asked, dataset)
@@ -117,6 +116,10 @@ def plan_load(
         contents = reader.read(asked, saved)
         table, write = contents.table, Write(contents.table)
         with discarded_on_failure(store, table):
+            digest, earlier = hashing.result(), None
+            if dataset and is_checked:
+                with workspace.catalog.read() as session:
+                    earlier = earlier_load(session, dataset.id, digest)
             if look:
                 look(connection, table)
             for key in asked.keys:

@@ -43,7 +43,7 @@ def test_the_file_arrives_whole_however_the_body_is_cut(tmp_path, monkeypatch, c
     fields = receive(tmp_path / "draft", body, size)
     file = fields.pop("file")
     assert (file.path.read_bytes(), file.name, fields) == (content, "día.csv", {"a": "é", "b": "2"})
-    assert file.known_digest == hashlib.sha256(content).hexdigest()
+    assert file.digest() == hashlib.sha256(content).hexdigest()
 
 
 FILE = part("file", b"a\n1\n", "a.csv")
