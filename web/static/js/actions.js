@@ -4,6 +4,10 @@ import { argumentsOf, dataOf } from "./arguments.js";
 import { say } from "./conversation.js";
 import { byId, on, prose, refusalIn, toast } from "./dom.js";
 import { call } from "./server.js";
+import { refresh } from "./work_area.js";
+
+/** Calls `handle` with the arguments, whenever a form has performed the operation. */
+export const after = (operation, handle) => document.body.addEventListener(`performed:${operation}`, ({ detail }) => handle(detail));
 
 const dismiss = (form) => form.closest(":popover-open")?.hidePopover();
 
@@ -30,7 +34,8 @@ async function perform(form) {
     popover.showPopover();
   }
   form.querySelector("a[data-afterwards]")?.click();
-  for (const type of ["performed", `performed:${operation}`]) document.body.dispatchEvent(new CustomEvent(type, { detail: { form, sent } }));
+  refresh(); // one passes over a form while it is open
+  document.body.dispatchEvent(new CustomEvent(`performed:${operation}`, { detail: sent }));
 }
 
 on("submit", "form[data-operation]:not([data-in-chat])", async (form, { submitter }) => {

@@ -1,5 +1,6 @@
 // The arguments of an app's forms, which are nested and typed. templates/apps/fields.html draws them.
 
+import { after } from "./actions.js";
 import { isEdited, parseExactly, readers } from "./arguments.js";
 import { on } from "./dom.js";
 import { visit } from "./work_area.js";
@@ -37,7 +38,7 @@ Object.assign(readers, {
   schedule: ({ cron, time_zone }) => ({ schedule: cron.value.trim() ? { cron: cron.value.trim(), time_zone: time_zone.value.trim() } : null }),
 });
 
-document.body.addEventListener("performed:create_app", ({ detail }) => visit(`/apps/${detail.sent.name.toLowerCase()}/settings`));
+after("create_app", ({ name }) => visit(`/apps/${name.toLowerCase()}/settings`));
 
 on("click", "[data-unbinds]", (button) => {
   const { form } = button;

@@ -3,8 +3,9 @@
 import htmx from "../vendor/htmx.js";
 import { byId, problemBox } from "./dom.js";
 import { focusChat } from "./panel_size.js";
-import { call, request, upload } from "./server.js";
-import { countedRows, noteWithOptions, showProgress, VERBS, withRenamesApart } from "./upload/notes.js";
+import { call } from "./server.js";
+import { noteWithOptions, rowsStored, withRenamesApart } from "./upload/notes.js";
+import { canBeReadAgain, nameFor, send, showPartsIn, showProgress } from "./upload/sending.js";
 
 const attached = new Set();
 
@@ -74,7 +75,7 @@ class Attachment {
   }
 
   async #sendUnlessTaken() {
-    const { name, taken } = await request(`/panel/dataset-name?${new URLSearchParams({ file: this.file.name })}`);
+    const { name, taken } = await nameFor(this.file);
     this.form.dataset_name.value = name;
     return taken ? this.#askAboutName() : this.#send("create");
   }
@@ -89,14 +90,9 @@ class Attachment {
 
   async #send(mode, settled = {}) {
     this.mode = mode;
-    const fields = new FormData(this.form);
-    const chosen = { ...settled, mode, dataset: fields.get("dataset_name"), file: this.file };
-    for (const [name, value] of Object.entries(chosen)) fields.set(name, value);
-    fields.delete("dataset_name");
-    const result = await upload(fields, (share) => showProgress(this.form, share), this.removed.signal);
-    this.loaded = { ...result, mode };
-    const verb = VERBS[mode] ?? "in";
-    this.#part("[data-rows]").textContent = `${countedRows(result.rows)} ${verb}`;
+    const chosen = { ...settled, mode, dataset: this.form.dataset_name.value, file: this.file };
+    const result = (this.loaded = await send(this.form, chosen, this.removed.signal));
+    this.#part("[data-rows]").textContent = rowsStored(result);
     Object.assign(this.#part("a"), { textContent: result.dataset, href: `/datasets/${result.dataset}` });
     htmx.process(this.form);
     this.#showOptions(false);
@@ -111,9 +107,8 @@ class Attachment {
     return this.#send(mode === "create" ? "replace" : mode);
   }
 
-  /** Rows that joined others cannot be told from them, so they cannot be read again. */
   get #canSetOptions() {
-    return !this.loaded || ["create", "replace", "overwrite"].includes(this.loaded.mode);
+    return !this.loaded || canBeReadAgain(this.loaded.mode);
   }
 
   #note(problem, tone) {
@@ -129,7 +124,7 @@ class Attachment {
 
   #enter(state, ...notes) {
     this.state = state;
-    for (const part of this.form.querySelectorAll("[data-in]")) part.hidden = !part.dataset.in.includes(state);
+    showPartsIn(this.form, state);
     this.#part("[data-show-options]").hidden = state === "sending" || !this.#canSetOptions;
     this.#part("[data-notes]").replaceChildren(...notes);
   }

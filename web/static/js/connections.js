@@ -1,5 +1,6 @@
 // The forms of connections. templates/connections draws them.
 
+import { after } from "./actions.js";
 import { settingsIn } from "./app_forms.js";
 import { readers } from "./arguments.js";
 import { byId, on } from "./dom.js";
@@ -23,12 +24,6 @@ on("click", "[data-external]", ({ dataset }) => {
   name.value = dataset.external.toLowerCase().replace(/\W+/g, "_").replace(/^_+|_+$/g, "");
 });
 
-const NEXT_PAGE = {
-  create_connection: (name) => `/connections/${name}`,
-  update_connection: (name) => `/connections/${name}`,
-  delete_connection: () => "/connections",
-  create_external_dataset: (name) => `/datasets/${name}`,
-};
-for (const [operation, address] of Object.entries(NEXT_PAGE)) {
-  document.body.addEventListener(`performed:${operation}`, ({ detail }) => visit(address(detail.sent.name.toLowerCase())));
-}
+for (const operation of ["create_connection", "update_connection"]) after(operation, ({ name }) => visit(`/connections/${name.toLowerCase()}`));
+after("delete_connection", () => visit("/connections"));
+after("create_external_dataset", ({ name }) => visit(`/datasets/${name.toLowerCase()}`));

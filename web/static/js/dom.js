@@ -15,6 +15,13 @@ export function element(tag, className, ...children) {
   return made;
 }
 
+/** Only for markup that the server drew. */
+export const fromMarkup = (html) => Object.assign(document.createElement("template"), { innerHTML: html }).content;
+
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+export const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
+
 const code = (text) => element("code", "", text);
 
 /** An API message, with what is in backticks as code. */

@@ -1,7 +1,8 @@
 // Mod-K: go to anything by typing a part of its name.
 
 import htmx from "../vendor/htmx.js";
-import { byId, on } from "./dom.js";
+import { byId, fromMarkup, on } from "./dom.js";
+import { markupAt } from "./server.js";
 
 const MOST_SHOWN = 50;
 const [palette, box, list] = ["palette", "palette-box", "palette-options"].map(byId);
@@ -29,10 +30,7 @@ function narrow() {
 }
 
 async function load() {
-  const response = await fetch("/panel/palette").catch(() => null);
-  if (!response?.ok) return; // what was last fetched stays on offer
-  const { content } = Object.assign(document.createElement("template"), { innerHTML: await response.text() });
-  all = [...content.children].map((option, at) => ({
+  all = [...fromMarkup(await markupAt("/panel/palette")).children].map((option, at) => ({
     option: Object.assign(option, { id: `palette-${at}` }),
     name: option.firstElementChild.textContent.toLowerCase(),
     text: option.textContent.toLowerCase(),
@@ -44,7 +42,7 @@ function open() {
   box.value = "";
   palette.showModal();
   if (all.length) narrow();
-  loading = load();
+  loading = load().catch(() => {}); // what was last fetched stays on offer
 }
 
 const keys = {

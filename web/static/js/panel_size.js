@@ -1,13 +1,13 @@
 // The chat panel's width, and folding it away. preferences.js brings both back.
 
-import { byId, on } from "./dom.js";
+import { byId, clamp, on } from "./dom.js";
 
 const STEP_PX = 32;
 const [NARROWEST_PX, LEAST_WORK_PX] = [340, 560]; // as in work.css
 const root = document.documentElement;
 const handle = byId("chat-handle");
 
-export const isFolded = () => root.dataset.chat === "folded";
+const isFolded = () => root.dataset.chat === "folded";
 
 export function setFolded(folded) {
   if (folded !== isFolded()) localStorage.setItem("chat", (root.dataset.chat = folded ? "folded" : ""));
@@ -19,7 +19,7 @@ export function focusChat() {
 }
 
 function resize(pixels) {
-  const width = pixels === null ? "" : `${Math.round(Math.max(NARROWEST_PX, Math.min(pixels, innerWidth - LEAST_WORK_PX)))}px`;
+  const width = pixels === null ? "" : `${Math.round(clamp(pixels, NARROWEST_PX, innerWidth - LEAST_WORK_PX))}px`;
   root.style.setProperty("--chat-width", width);
   localStorage.setItem("chat-width", width);
 }

@@ -21,10 +21,18 @@ export async function request(path, options) {
   return outcome(response?.status, await response?.json().catch(() => null));
 }
 
-export function call(operation, args = {}) {
-  const headers = { "Content-Type": "application/json" };
-  return request(`/api/${operation}`, { method: "POST", headers, body: JSON.stringify(args) });
+export const posting = (body, signal) => ({ method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body), signal });
+
+export const call = (operation, args = {}) => request(`/api/${operation}`, posting(args));
+
+/** For an answer that is not JSON. `read` takes the body from the response. */
+export async function requestBody(path, read, options) {
+  const response = await fetch(path, options).catch(() => null);
+  if (!response?.ok) outcome(response?.status, await response?.json().catch(() => null));
+  return read(response).catch(() => Promise.reject(UNREACHABLE));
 }
+
+export const markupAt = (path) => requestBody(path, (response) => response.text());
 
 /** `fetch` cannot report how much has been sent. */
 export async function upload(form, onProgress, signal, path = "/api/upload") {

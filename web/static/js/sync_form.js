@@ -1,5 +1,6 @@
 // The form of a sync, which templates/syncs/form.html draws, and where its pages lead afterwards.
 
+import { after } from "./actions.js";
 import { isEdited, readers } from "./arguments.js";
 import { byId, on } from "./dom.js";
 import { visit } from "./work_area.js";
@@ -67,8 +68,6 @@ on("input", "#sync-form", (form, { target }) => {
 });
 on("keydown", "#sync-form [name=filter]", (_, event) => event.key === "Enter" && event.preventDefault());
 document.addEventListener("htmx:after:swap", () => byId("sync-form") && arrange(byId("sync-form")));
-for (const operation of ["create_sync", "update_sync"]) {
-  document.body.addEventListener(`performed:${operation}`, ({ detail }) => visit(`/syncs/${detail.sent.name.toLowerCase()}`));
-}
+for (const operation of ["create_sync", "update_sync"]) after(operation, ({ name }) => visit(`/syncs/${name.toLowerCase()}`));
 // The answer waits for the source to let go, and a live refresh may have removed the form by then.
-document.body.addEventListener("performed:delete_sync", ({ detail }) => location.pathname === `/syncs/${detail.sent.name}` && visit("/syncs"));
+after("delete_sync", ({ name }) => location.pathname === `/syncs/${name}` && visit("/syncs"));

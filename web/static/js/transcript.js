@@ -1,7 +1,7 @@
 // The conversation as it is shown. The server drew and escaped all of this markup.
 
 import htmx from "../vendor/htmx.js";
-import { byId } from "./dom.js";
+import { byId, fromMarkup } from "./dom.js";
 
 const NEAR_END_PX = 48;
 const log = byId("log");
@@ -9,9 +9,7 @@ const entries = byId("entries");
 let following = true;
 let scrolledTo = 0;
 
-function parse(html) {
-  return Object.assign(document.createElement("template"), { innerHTML: html }).content.firstElementChild;
-}
+const parse = (html) => fromMarkup(html).firstElementChild;
 
 function place(piece, parent) {
   const earlier = piece.id && parent.querySelector(`#${piece.id}`);

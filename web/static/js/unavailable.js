@@ -1,6 +1,6 @@
 // A button that is off for a reason stays in the tab order, so that a key or a touch gets the reason too.
 
-import { byId, on } from "./dom.js";
+import { byId, clamp, on } from "./dom.js";
 
 const OFF = 'button[aria-disabled="true"]';
 const GAP = 6;
@@ -16,7 +16,7 @@ function explain(button) {
   tip.showPopover();
   const { left, top, bottom } = button.getBoundingClientRect();
   const { offsetWidth, offsetHeight, style } = tip;
-  style.left = `${Math.max(GAP, Math.min(left, innerWidth - offsetWidth - GAP))}px`;
+  style.left = `${clamp(left, GAP, innerWidth - offsetWidth - GAP)}px`;
   style.top = `${bottom + offsetHeight + GAP < innerHeight ? bottom + GAP : top - offsetHeight - GAP}px`;
 }
 

@@ -80,6 +80,5 @@ document.addEventListener("htmx:after:swap", () => {
   document.dispatchEvent(new Event("viewing-changed"));
 });
 markCurrentPage();
-document.body.addEventListener("performed", refresh); // a refresh passes over a form while it is open
 document.addEventListener("visibilitychange", () => outOfDate && refresh());
 new LastingSocket(async () => "/ws/changes", { opened: refresh, received: refresh });

@@ -1,5 +1,7 @@
 // The selection, the pane's tab and the focus live in the address, from which the server draws the pane.
 
+import { refresh } from "../work_area.js";
+
 export const asked = (name) => new URLSearchParams(location.search).get(name);
 
 /** An empty value is taken out. */
@@ -12,5 +14,5 @@ export function ask(changes) {
   const search = query.size ? `?${query}`.replaceAll("%3A", ":") : "";
   if (search === location.search) return;
   history.replaceState(history.state, "", `/${search}`);
-  document.body.dispatchEvent(new CustomEvent("performed", { detail: {} })); // which redraws the work area
+  refresh();
 }

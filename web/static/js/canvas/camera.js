@@ -1,10 +1,10 @@
 // Pan and zoom, by pointer, wheel and pinch.
 
+import { clamp } from "../dom.js";
+
 const [FARTHEST, NEAREST, READABLE, LEGIBLE, FAR] = [0.005, 2, 0.8, 0.6, 0.27];
 const MARGIN = { x: 28, y: 60 };
 const DRAG_PX = 4;
-
-const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 export class Camera {
   x = 0;

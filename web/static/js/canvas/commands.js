@@ -1,7 +1,7 @@
 // What can be done with a node, or with the canvas itself. The menu and the node's buttons both offer these.
 
 import { toast } from "../dom.js";
-import { call } from "../server.js";
+import { call, markupAt } from "../server.js";
 import { chooseFiles } from "../upload/files.js";
 import { visit } from "../work_area.js";
 
@@ -21,16 +21,14 @@ function allowed(canvas, commands) {
 }
 
 async function askForRunValues(canvas, pipeline) {
-  const response = await fetch(`/canvas/run-values?pipeline=${pipeline}`).catch(() => null);
-  if (!response?.ok) return toast({ message: `The run values of \`${pipeline}\` could not be read.` });
   const holder = canvas.querySelector(".dialog");
-  holder.innerHTML = await response.text();
+  holder.innerHTML = await markupAt(`/canvas/run-values?pipeline=${pipeline}`);
   holder.firstElementChild.showPopover();
 }
 
 export function nodeCommands(canvas, node) {
   const { kind, name, enabled, run_unavailable: unavailable } = node;
-  const start = () => (node.needs_run_values ? askForRunValues(canvas, name) : perform("start_run", { pipeline: name }));
+  const start = () => (node.needs_run_values ? askForRunValues(canvas, name).catch(toast) : perform("start_run", { pipeline: name }));
   const switches = kind === "file_processor" ? ["Resume", "Pause"] : ["Enable", "Disable"];
   if (!exists(node)) return [];
   return allowed(canvas, [

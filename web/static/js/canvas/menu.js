@@ -1,6 +1,6 @@
 // The context menu, and the buttons under the selected node.
 
-import { element } from "../dom.js";
+import { clamp, element } from "../dom.js";
 import { setUnavailable } from "../unavailable.js";
 
 function commandButton({ label, unavailable, run }, ...content) {
@@ -28,8 +28,8 @@ export class Menu {
     this.popover.replaceChildren(...items.slice(1));
     this.popover.showPopover();
     const { offsetWidth, offsetHeight, style } = this.popover;
-    style.left = `${Math.max(0, Math.min(x, innerWidth - offsetWidth - 8))}px`;
-    style.top = `${Math.max(0, Math.min(y, innerHeight - offsetHeight - 8))}px`;
+    style.left = `${clamp(x, 0, innerWidth - offsetWidth - 8)}px`;
+    style.top = `${clamp(y, 0, innerHeight - offsetHeight - 8)}px`;
     items[1].focus();
   }
 
@@ -73,6 +73,6 @@ export class NodeButtons {
     const room = this.bar.parentElement.clientWidth;
     const left = x + width / 2 - this.bar.offsetWidth / 2;
     const isInView = x + width > 0 && x < room;
-    this.bar.style.translate = `${Math.round(isInView ? Math.max(6, Math.min(left, room - this.bar.offsetWidth - 6)) : left)}px ${Math.round(y + height + 7)}px`;
+    this.bar.style.translate = `${Math.round(isInView ? clamp(left, 6, room - this.bar.offsetWidth - 6) : left)}px ${Math.round(y + height + 7)}px`;
   }
 }

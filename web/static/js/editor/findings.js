@@ -1,9 +1,7 @@
 // Shows what `check_pipeline` found, each thing beside the part that it is about.
 
-import { byId, element, problemBox } from "../dom.js";
+import { byId, counted, element, problemBox } from "../dom.js";
 import { markFault, setContent } from "./faults.js";
-
-const counted = (columns) => `${columns.length} column${columns.length === 1 ? "" : "s"}`;
 
 export function showFindings(form, facts) {
   const whole = form.form.querySelector("[data-part=pipeline]");
@@ -19,7 +17,7 @@ export function showFindings(form, facts) {
     editor.tables = Object.fromEntries(tables);
     boxes.get(card).push(...markFault(editor, card.edits.sql, fault));
     const gives = card.querySelector("[data-gives]");
-    gives.textContent = [columns && counted(columns), at > 0 && at === all.length - 1 && "the result"].filter(Boolean).join(" · ");
+    gives.textContent = [columns && counted(columns.length, "column"), at > 0 && at === all.length - 1 && "the result"].filter(Boolean).join(" · ");
     gives.title = (columns ?? []).map(({ name, type }) => `${name} ${type}`).join("\n");
     if (card.edits.name) tables.set(card.edits.name.toLowerCase(), columns ?? []);
   });
@@ -52,7 +50,7 @@ function showSource(card, { columns, event_fields, can_trigger, warning }, runVa
 
   const listing = card.querySelector("[data-columns]");
   listing.hidden = !columns;
-  listing.firstElementChild.textContent = counted(columns ?? []);
+  listing.firstElementChild.textContent = counted(columns?.length ?? 0, "column");
   setContent(listing.lastElementChild, (columns ?? []).flatMap(({ name, type }) => [element("dt", "name", name), element("dd", "muted", type)]));
 
   const remedy = `Give that name under Available as, or turn off ${part.only_new_rows ? "Read only new rows" : "Trigger on update"}.`;

@@ -2,9 +2,7 @@
 // request is dropped.
 
 import { problemBox } from "../dom.js";
-import { request } from "../server.js";
-
-export const posting = (body, signal) => ({ method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body), signal });
+import { posting, request } from "../server.js";
 
 /** Puts the HTML that the server draws for `body` in `slot`. */
 export async function drawInto(slot, path, body, signal) {

@@ -1,12 +1,12 @@
 // <sql-page>: runs a query, and charts, downloads or makes a pipeline of it.
 
 import { byId, on, saveFile, toast } from "../dom.js";
-import { call, UNREACHABLE } from "../server.js";
+import { call, posting, requestBody } from "../server.js";
 import { visit } from "../work_area.js";
 import { afterPause, markFault, setContent } from "./faults.js";
 import { newPipeline, selectAll } from "./new_parts.js";
 import { startNextWith } from "./pipeline_editor.js";
-import { posting, Results } from "./results.js";
+import { Results } from "./results.js";
 import { sqlName } from "./sql_names.js";
 
 class SqlPage extends HTMLElement {
@@ -125,10 +125,7 @@ function offerColumns(form, columns) {
 }
 
 async function download(sql, format, signal) {
-  const response = await fetch("/editor/download", posting({ sql, format }, signal)).catch(() => null);
-  const file = response?.ok && (await response.blob().catch(() => null));
-  if (!file) throw (await response?.json().catch(() => null))?.error ?? UNREACHABLE;
-  saveFile(`query.${format}`, file);
+  saveFile(`query.${format}`, await requestBody("/editor/download", (response) => response.blob(), posting({ sql, format }, signal)));
 }
 
 on("click", "sql-page [data-do]", async (button) => {

@@ -1,5 +1,6 @@
 // The editor's views. All are on the page, so a switch loses nothing; editor.css shows the chosen one.
 
+import { after } from "../actions.js";
 import { parseExactly } from "../arguments.js";
 import { byId, on } from "../dom.js";
 import { drawInto } from "./results.js";
@@ -32,4 +33,4 @@ function compare() {
 on("click", "[data-shows-view]", (button) => showView(button.dataset.showsView));
 on("change", "#compare", compare);
 document.addEventListener("htmx:after:swap", compare);
-document.body.addEventListener("performed:start_backfill", () => byId("editor") && showView("runs"));
+after("start_backfill", () => byId("editor") && showView("runs"));

@@ -1,9 +1,10 @@
 // The upload dialog. It shows a dry run of the very upload that its button would make.
 
 import { byId, element } from "../dom.js";
-import { call, request, upload } from "../server.js";
+import { call } from "../server.js";
 import { visit } from "../work_area.js";
-import { countedRows, noteWithOptions, showProgress, VERBS, withRenamesApart } from "./notes.js";
+import { noteWithOptions, rowsStored, withRenamesApart } from "./notes.js";
+import { canBeReadAgain, nameFor, send, showPartsIn, showProgress } from "./sending.js";
 
 const READ_AHEAD_BYTES = 100e6; // each dry run sends the whole file
 const TYPING_MS = 400;
@@ -32,7 +33,7 @@ class Review {
       if (!["storing", "stored"].includes(this.state)) this.#attempt("storing", (signal) => this.#store(signal));
     };
     this.#attempt("reading", async (signal) => {
-      const suggested = dataset || (await request(`/panel/dataset-name?${new URLSearchParams({ file: file.name })}`)).name;
+      const suggested = dataset || (await nameFor(file)).name;
       this.form.dataset_name.value ||= suggested;
       await this.#read(signal);
     });
@@ -99,12 +100,9 @@ class Review {
     return (this.#isTaken = Boolean(found));
   }
 
-  async #send(signal, path) {
-    const fields = new FormData(this.form);
-    const mode = this.#isTaken ? fields.get("mode") : "create";
-    for (const [name, value] of Object.entries({ mode, dataset: this.#name, file: this.file })) fields.set(name, value);
-    fields.delete("dataset_name");
-    return { ...(await upload(fields, (share) => showProgress(this.form, share), signal, path)), mode };
+  #send(signal, path) {
+    const mode = this.#isTaken ? this.form.mode.value : "create";
+    return send(this.form, { mode, dataset: this.#name, file: this.file }, signal, path);
   }
 
   async #read(signal, mostBytes = READ_AHEAD_BYTES) {
@@ -118,10 +116,9 @@ class Review {
   async #store(signal) {
     // The person has not yet seen what would become of that dataset's rows.
     if (await this.#offerModes(signal)) return this.#attempt("reading", (next) => this.#read(next));
-    const { rows, dataset, version, mode, notes } = (this.#stored = await this.#send(signal));
-    this.#part("[data-rows]").textContent = `${countedRows(rows)} ${VERBS[mode] ?? "in"} ${dataset}, version ${version}.`;
-    // Rows that joined others cannot be told from them, so they cannot be read again.
-    const isFinal = !["create", "replace", "overwrite"].includes(mode);
+    const { dataset, version, mode, notes } = (this.#stored = await this.#send(signal));
+    this.#part("[data-rows]").textContent = `${rowsStored(this.#stored)} ${dataset}, version ${version}.`;
+    const isFinal = !canBeReadAgain(mode);
     this.#part("[data-correctable]").hidden = isFinal;
     this.#show("stored", this.#notes(notes), this.#isShown ? null : "");
     for (const control of this.form.querySelectorAll(":is(.choice, .reading) :is(input, select, button)")) control.disabled = isFinal;
@@ -158,7 +155,7 @@ class Review {
 
   #enter(state) {
     this.state = this.form.dataset.state = state;
-    for (const part of this.form.querySelectorAll("[data-in]")) part.hidden = !part.dataset.in.split(" ").includes(state);
+    showPartsIn(this.form, state);
     for (const part of this.form.querySelectorAll(".choice, .reading")) part.inert = state === "storing";
   }
 }

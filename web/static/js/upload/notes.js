@@ -1,17 +1,11 @@
 // What the upload dialog and the chat's attachments say about a file.
 
-import { element, problemBox } from "../dom.js";
+import { counted, element, problemBox } from "../dom.js";
 
-export const VERBS = { append: "added to", overwrite: "now in", overwrite_partitions: "put in", upsert: "merged into" };
+const VERBS = { append: "added to", overwrite: "now in", overwrite_partitions: "put in", upsert: "merged into" };
 
-export const countedRows = (count) => `${count.toLocaleString("en")} ${count === 1 ? "row" : "rows"}`;
-
-export function showProgress(form, share) {
-  const progress = form.querySelector("progress");
-  progress.value = share;
-  if (share === 1) progress.removeAttribute("value");
-  form.querySelector("[data-stage]").textContent = share < 1 ? `Sending, ${Math.floor(share * 100)}%` : "Reading…";
-}
+/** The words before a dataset's name, such as "3 rows added to". */
+export const rowsStored = ({ rows, mode }) => `${counted(rows, "row")} ${VERBS[mode] ?? "in"}`;
 
 /** A hint may end in the renames that would settle it, which are offered as a button. */
 export function withRenamesApart(problem) {
