@@ -167,7 +167,8 @@ def parse_command(context: Context, text: str) -> Call:
     if command is None:
         hint = did_you_mean(name, (each.name for each in COMMANDS)) or "/help lists the commands."
         raise InvalidCommand(f"There is no command `{name}`.", hint=hint)
-    misfit = InvalidCommand(f"Write it as `{command.usage}`.")
+    where = "/changes lists the changes, each with its id." if command.name == "/undo" else None
+    misfit = InvalidCommand(f"Write it as `{command.usage}`.", hint=where)
     if not (found := re.fullmatch(command.pattern, words, re.DOTALL)):
         raise misfit
     try:

@@ -30,7 +30,7 @@ async def pane_of(request: Request, landscape: Json, node_id: str, tab: str) -> 
     try:
         if node["presence"] in ("real", "draft"):
             pane["found"] = found = await _look_up(request, node["kind"], node["name"])
-            if tab == "runs":
+            if tab == "runs" or (node["kind"], node["status"]) == ("pipeline", "Failed"):
                 pane |= await _history(request, node["kind"], found)
     except Refusal as refusal:
         pane["problem"] = refusal.problem.model_dump()

@@ -17,11 +17,12 @@ from core.pipelines.definition import Definition
 from web.api import MAX_JSON_BYTES, context_of, limited_body
 from web.export import Download, file_headers
 from web.hang_up import unless_hung_up
-from web.page_reads import draw, read
+from web.page_reads import attempt, draw, filled_in, read
 from web.refusals import NotFound
 from web.templating import render
 
 HISTORY_SHOWN, LONG_HISTORY_SHOWN = 20, 1000
+DATASETS_SHOWN = 100
 _DRAWN = ("query", "preview_pipeline", "show_chart")
 M = TypeVar("M", bound=BaseModel)
 
@@ -58,12 +59,20 @@ async def pipeline_page(request: Request, name: str, history: str = "", view: st
 
 
 @router.get("/sql")
-async def sql_page(request: Request, sql: str = "") -> Response:
-    return await draw(
-        "editor/sql.html",
-        sql=sql,
-        **await read(request, "list_columns"),
-    )
+async def sql_page(sql: str = "", dataset: str = "") -> Response:
+    return await draw("editor/sql.html", sql=sql, dataset=dataset)
+
+
+@router.get("/editor/datasets")
+async def datasets_to_query(request: Request) -> Response:
+    wanted = filled_in(request, "contains")
+    found = await read(request, "list_datasets", **wanted)
+    return await draw("editor/datasets.html", most=DATASETS_SHOWN, contains=bool(wanted), **found)
+
+
+@router.get("/editor/datasets/{name}")
+async def columns_to_insert(request: Request, name: str) -> Response:
+    return await draw("editor/columns.html", **await attempt(request, "get_dataset", name=name))
 
 
 async def _sent(request: Request, kind: type[M]) -> M:

@@ -12,7 +12,7 @@ from core.errors import InvalidArguments, Refusal
 from core.outages import refusal_of
 from core.sql.errors import Cancelled
 from web.paths import API, EXPORTS, MCP
-from web.templating import page
+from web.templating import drawn_for, page
 
 _INVALID_REQUEST = -32600
 
@@ -37,7 +37,10 @@ def refusal_response(connection: HTTPConnection, refusal: Refusal) -> Response:
         signing_in = refusal.status == 401 or isinstance(refusal, TooManyAttempts)
         template = "login.html" if signing_in else "refused.html"
         typed = getattr(connection.state, "typed", None) or {"next": _address(connection)}
-        response = page(template, refusal.status, problem=refusal.problem, typed=typed)
+        framed = _opens_a_page(connection)
+        response = page(
+            template, refusal.status, problem=refusal.problem, typed=typed, framed=framed
+        )
     else:
         body = _json_rpc_body(refusal) if path == MCP else error_body(refusal)
         response = JSONResponse(body, refusal.status)
@@ -46,6 +49,16 @@ def refusal_response(connection: HTTPConnection, refusal: Refusal) -> Response:
     if isinstance(refusal, TooManyAttempts):
         response.headers["Retry-After"] = str(refusal.seconds)
     return response
+
+
+def _opens_a_page(connection: HTTPConnection) -> bool:
+    """For someone signed in, and not as a download or as a part of a page that is open."""
+    return (
+        drawn_for.get() is not None
+        and connection.scope.get("method") == "GET"
+        and "hx-request" not in connection.headers
+        and not connection.scope["path"].startswith(EXPORTS)
+    )
 
 
 def _address(connection: HTTPConnection) -> str:

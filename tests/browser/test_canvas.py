@@ -89,7 +89,8 @@ def test_from_a_dropped_file_through_a_ghost_to_a_failed_run(provider, server, s
     expect(day := screen.work.get_by_label("run.dt")).to_have_value("2026-10-01")
     day.fill("2030-01-01")
     day.press("Enter")
-    expect(daily).to_contain_text("Failed")
+    expect(daily).to_have_accessible_name(re.compile("^Pipeline daily, Failed"))
+    expect(screen.work.get_by_role("tabpanel")).to_contain_text("Run 2: The check row_count")
 
     screen.work.get_by_role("tab", name="Config").click()
     expect(panel := screen.work.get_by_role("tabpanel")).to_contain_text("sum(amount)")

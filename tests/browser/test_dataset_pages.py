@@ -167,6 +167,27 @@ def test_an_upload_is_corrected_before_and_after_it_is_stored(server, screen):
     screen.forgive("400")
 
 
+def test_upload_all_stops_at_a_taken_name_and_cancel_drops_the_rest(server, screen):
+    dialog = screen.page.get_by_role("dialog", name="Upload a file")
+    server.upload("c", "n\n1\n")
+    with screen.page.expect_file_chooser() as chooser:
+        screen.press("Upload", within=screen.work)
+    chooser.value.set_files(
+        [
+            {"name": f"{name}.csv", "mimeType": "text/csv", "buffer": b"n\n2\n"}
+            for name in ("skipped", "a", "b", "c", "dropped")
+        ]
+    )
+    screen.press("Skip")
+    expect(dialog.get_by_label("Dataset name")).to_have_value("a")
+    screen.press("Upload all 4")
+    expect(dialog.get_by_label("That dataset exists")).to_be_visible()
+    screen.press("Cancel")
+    expect(dialog).to_be_hidden()
+    stored = server.call("list_datasets")["datasets"]
+    assert {each["name"]: each["rows"] for each in stored} == {"a": 1, "b": 1, "c": 1}
+
+
 def fill(screen, **fields):
     for label, value in fields.items():
         screen.page.get_by_role("dialog").get_by_role("textbox", name=label).fill(value)

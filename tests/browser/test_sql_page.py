@@ -19,6 +19,15 @@ def test_query_chart_download_cancel_and_save_as_pipeline(server, screen, monkey
     expect(screen.work.get_by_role("region", name="Datasets")).to_contain_text("orders")
     expect(screen.work.locator(".cm-lintRange-error")).to_have_text("nope")
 
+    server.upload("rates", "n\n1\n")
+    expect(names := screen.work.locator("#schemas summary")).to_have_text(["orders", "rates"])
+    screen.work.get_by_label("Find datasets").fill("amount")
+    expect(names).to_have_text(["orders"])
+    box.fill("")
+    names.click()
+    screen.work.get_by_role("button", name="amount").click()
+    expect(box).to_have_text("amount")
+
     started, stopped, fetch = threading.Event(), threading.Event(), query.fetch
 
     def watched(*arguments):
@@ -55,6 +64,10 @@ def test_query_chart_download_cancel_and_save_as_pipeline(server, screen, monkey
 
     screen.page.reload()
     expect(box).to_have_text(BY_DAY)
+    screen.visit("/datasets/orders")
+    screen.follow("Query")
+    expect(result).to_contain_text("4 rows")
+    box.fill(BY_DAY)
     screen.press("Save as pipeline")
     editor = Editor(screen)
     editor.field("Name").fill("by_day")
@@ -64,3 +77,8 @@ def test_query_chart_download_cancel_and_save_as_pipeline(server, screen, monkey
         "sources": [{"dataset": "orders"}],
         "stages": [{"name": "stage_1", "sql": BY_DAY}],
     }
+    screen.press("Deploy")
+    expect(screen.button("Add destination")).to_be_focused()
+    editor.sql().fill("FROM orders, rates")
+    screen.press("Add rates as a source")
+    expect(editor.part("Stage 1")).to_contain_text("4 columns")

@@ -201,6 +201,16 @@ def test_signed_out_and_missing_pages_say_what_to_do(server):
     missing = server.http.get("/datasets/order", headers=AS_BROWSER)
     assert missing.status_code == 404
     assert "Did you mean orders?" in words_of(missing.text)
+    assert 'href="/runs"' in missing.text
+    part = server.http.get("/datasets/order", headers=AS_BROWSER | {"HX-Request": "true"})
+    assert (part.status_code, 'href="/runs"' in part.text) == (404, False)
+
+
+def test_a_wide_result_is_cut_short_and_says_so(server):
+    sql = f"SELECT {', '.join(f'range AS c{at}' for at in range(200))} FROM range(101)"
+    html = server.http.post("/editor/drawn/query", json={"sql": sql}).json()["html"]
+    assert html.count("<td") == 100 * 200
+    assert "The first 100 rows. There are more." in words_of(html)
 
 
 def test_each_fixed_link_of_a_template_leads_to_a_page(server):

@@ -1,5 +1,6 @@
 // What can be done with a node, or with the canvas itself. The menu and the node's buttons both offer these.
 
+import { say } from "../conversation.js";
 import { toast } from "../dom.js";
 import { call, markupAt } from "../server.js";
 import { chooseFiles } from "../upload/files.js";
@@ -32,6 +33,7 @@ export function nodeCommands(canvas, node) {
   const switches = kind === "file_processor" ? ["Resume", "Pause"] : ["Enable", "Disable"];
   if (!exists(node)) return [];
   return allowed(canvas, [
+    node.presence === "draft" && { label: "Deploy", needs: "deploy_pipeline", run: () => say(`/deploy ${name}`) },
     kind === "pipeline" && { label: "Run pipeline", glyph: "play", needs: "start_run", unavailable, run: start },
     kind === "app" && { label: "Run app", glyph: "play", needs: "run_app", unavailable, run: () => perform("run_app", { name }) },
     kind in SWITCHES && { label: switches[+enabled], needs: SWITCHES[kind], run: () => perform(SWITCHES[kind], { name, enabled: !enabled }) },

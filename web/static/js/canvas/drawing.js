@@ -98,7 +98,9 @@ export class Drawing {
     if (this.#written.get(button) === label) return button;
     this.#written.set(button, label);
     const facts = [element("span", "status", status), " ", tier ? element("span", `badge ${tier.toLowerCase()}`, tier) : element("span", "when", when)];
-    button.replaceChildren(element("span", "title", this.glyph(kind), element("span", "name rest", name)), " ", element("span", "state", ...facts));
-    return Object.assign(button, { ariaLabel: label, title: label });
+    const drawn = [element("span", "title", this.glyph(kind), element("span", "name rest", name)), element("span", "state", ...facts)];
+    for (const part of drawn) part.ariaHidden = true; // the zoom and the viewport's edge hide parts of it
+    button.replaceChildren(element("span", "unseen", label), ...drawn);
+    return Object.assign(button, { title: label });
   }
 }

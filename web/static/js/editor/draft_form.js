@@ -73,10 +73,13 @@ export class DraftForm {
 
   #pressed(button) {
     if (!button) return;
-    const section = button.closest("[data-holds-parts]");
-    const key = section.dataset.holdsParts;
-    let [card, focused] = [button.closest("[data-part]"), section.querySelector("[data-add]")];
-    if (button.dataset.add) {
+    const key = button.dataset.add ?? button.closest("[data-holds-parts]").dataset.holdsParts;
+    let [card, focused] = [button.closest("[data-part]"), this.form.querySelector(`[data-add=${key}]`)];
+    if (button.dataset.source) {
+      this.#list(key).append(this.#card(key, { ...NEW_PARTS.sources(), dataset: button.dataset.source }));
+      focused = card.querySelector("sql-editor");
+      button.remove();
+    } else if (button.dataset.add) {
       card = this.#list(key).appendChild(this.#card(key, NEW_PARTS[key](this.draft)));
       focused = card.querySelector("[data-key]");
       focused.select?.(); // typing replaces a suggested name

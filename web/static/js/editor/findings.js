@@ -3,6 +3,8 @@
 import { byId, counted, element, problemBox } from "../dom.js";
 import { markFault, setContent } from "./faults.js";
 
+const isBlank = (card) => [...card.querySelectorAll("input, textarea")].every((field) => !field.value || !field.checkVisibility());
+
 export function showFindings(form, facts) {
   const whole = form.form.querySelector("[data-part=pipeline]");
   const boxes = new Map([...form.form.querySelectorAll("[data-problems]")].map((slot) => [slot.closest("[data-part]"), []]));
@@ -15,7 +17,9 @@ export function showFindings(form, facts) {
     const { columns, fault } = facts.stages[at];
     const editor = card.querySelector("sql-editor");
     editor.tables = Object.fromEntries(tables);
-    boxes.get(card).push(...markFault(editor, card.edits.sql, fault));
+    const faults = markFault(editor, card.edits.sql, fault);
+    if (fault?.code === "UNKNOWN_SOURCE") faults[0]?.append(offerOfSource(fault));
+    boxes.get(card).push(...faults);
     const gives = card.querySelector("[data-gives]");
     gives.textContent = [columns && counted(columns.length, "column"), at > 0 && at === all.length - 1 && "the result"].filter(Boolean).join(" · ");
     gives.title = (columns ?? []).map(({ name, type }) => `${name} ${type}`).join("\n");
@@ -28,13 +32,22 @@ export function showFindings(form, facts) {
     const [key, at] = path;
     const card = form.cards(String(key))[Number.isInteger(at) ? at : 0] ?? whole;
     const control = [...card.querySelectorAll("[data-key]")].find(({ dataset }) => path.includes(dataset.key));
-    if (control?.validity.valueMissing) continue; // Save points it out; until then it is just not typed yet
+    if (control?.validity.valueMissing || (key === "checks" && isBlank(card))) continue; // Save points it out; until then it is just not typed yet
     if (control) control.ariaInvalid = true;
     boxes.get(card).push(problemBox({ message }));
   }
   if (facts.deploy_problem) boxes.get(form.cards("destination")[0]).push(problemBox(facts.deploy_problem, "warn"));
   for (const [card, found] of boxes) setContent(card.querySelector("[data-problems]"), found);
   form.lock();
+}
+
+/** A button, if the table that a stage cannot find is a dataset. */
+function offerOfSource({ message }) {
+  const [, name] = message.split("`");
+  if (![...byId("dataset-names").options].some(({ value }) => value === name)) return "";
+  const button = Object.assign(element("button", "small", `Add ${name} as a source`), { type: "button" });
+  Object.assign(button.dataset, { add: "sources", source: name });
+  return button;
 }
 
 function showSource(card, { columns, event_fields, can_trigger, warning }, runValues) {

@@ -204,6 +204,10 @@ class PipelineEditor extends HTMLElement {
 
   /** The warning that a dataset's rows are about to be taken over must come before the deploy, so that one gets a card. */
   async #deploy() {
+    if (!this.#form.draft.destination) {
+      this.querySelector("[data-add=destination]").focus();
+      return this.#tell(problemBox({ message: "Add a destination before deploying this pipeline." }, "warn"));
+    }
     const taken = await this.#rowsTakenOver();
     if (!taken) return this.#deployAtOnce();
     const message = `\`${taken}\` holds rows that this pipeline did not write. To deploy, confirm its card in the chat.`;
@@ -212,9 +216,9 @@ class PipelineEditor extends HTMLElement {
   }
 
   async #rowsTakenOver() {
-    const target = this.#form.draft.destination?.dataset.toLowerCase();
-    if (!target || target === this.dataset.produces) return null;
-    const { datasets } = await call("list_datasets");
+    const target = this.#form.draft.destination.dataset.toLowerCase();
+    if (target === this.dataset.produces) return null;
+    const { datasets } = await call("list_datasets", { contains: target });
     return datasets.find(({ name, kind, rows }) => name === target && kind === "materialized" && rows)?.name;
   }
 

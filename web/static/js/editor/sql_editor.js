@@ -7,6 +7,10 @@
 
 import { call } from "../server.js";
 
+let schemas; // of all datasets, which is much to fetch at every focus
+const forgetSchemas = () => (schemas = null);
+document.addEventListener("workspace-changed", forgetSchemas);
+
 class SqlEditor extends HTMLElement {
   tables;
   #datasets = {};
@@ -55,7 +59,7 @@ class SqlEditor extends HTMLElement {
       event.preventDefault(); // the browser cannot point at a field that it does not draw
       this.focus();
     });
-    this.addEventListener("focusin", () => this.tables || this.#findDatasets().catch(() => {}));
+    this.addEventListener("focusin", () => this.tables || this.#findDatasets().catch(forgetSchemas));
   }
 
   focus() {
@@ -80,7 +84,7 @@ class SqlEditor extends HTMLElement {
   }
 
   async #findDatasets() {
-    const { datasets } = await call("list_columns");
+    const { datasets } = await (schemas ??= call("list_columns"));
     const columns = new Map(datasets.map((each) => [each.name, each.columns]));
     const named = this.dataset.tables ? Object.entries(JSON.parse(this.dataset.tables)) : datasets.map(({ name }) => [name, name]);
     this.#datasets = Object.fromEntries(named.map(([name, dataset]) => [name, columns.get(dataset) ?? []]));

@@ -25,9 +25,11 @@ class SqlPage extends HTMLElement {
     this.#choices.addEventListener("change", () => this.actions.showChart());
     this.#editor.addEventListener("input", () => this.#edited());
 
-    this.querySelector("textarea").value = this.dataset.sql || (sessionStorage.getItem(this.#storageKey) ?? "");
+    const { sql, queries } = this.dataset;
+    this.querySelector("textarea").value = queries ? selectAll(queries) : sql || (sessionStorage.getItem(this.#storageKey) ?? "");
     history.replaceState({ htmx: true }, "", "/sql"); // a reload then keeps what is typed next
     this.#edited();
+    if (queries) this.actions.run();
   }
 
   /** A dataset may have come or changed. */

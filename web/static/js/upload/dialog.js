@@ -8,9 +8,11 @@ import { canBeReadAgain, nameFor, send, showPartsIn, showProgress } from "./send
 
 const READ_AHEAD_BYTES = 100e6; // each dry run sends the whole file
 const TYPING_MS = 400;
+const NAMES_OFFERED = 20;
 const dialog = byId("upload-dialog");
 const waiting = [];
 let current;
+let takesAll = false; // the person has asked for every waiting file to be stored
 
 class Review {
   form = byId("upload-form").content.firstElementChild.cloneNode(true);
@@ -25,17 +27,21 @@ class Review {
     this.file = file;
     const size = file.size.toLocaleString("en", { notation: "compact", style: "unit", unit: "byte", unitDisplay: "narrow" }).replace("BB", "GB");
     this.#part("[data-file]").textContent = file.name;
-    this.#part("[data-about]").textContent = waiting.length ? `${size}, with ${waiting.length} more to come` : size;
+    this.#part("[data-size]").textContent = size;
+    this.showWaiting();
     this.form.oninput = () => this.#changed();
     this.form.onclick = ({ target }) => this.#pressed(target.closest("button")?.dataset ?? {});
     this.form.onsubmit = (event) => {
       event.preventDefault();
-      if (!["storing", "stored"].includes(this.state)) this.#attempt("storing", (signal) => this.#store(signal));
+      if (["storing", "stored"].includes(this.state)) return;
+      takesAll ||= event.submitter?.matches("[data-all]");
+      this.#attempt("storing", (signal) => this.#store(signal));
     };
     this.#attempt("reading", async (signal) => {
       const suggested = dataset || (await nameFor(file)).name;
+      signal.throwIfAborted();
       this.form.dataset_name.value ||= suggested;
-      await this.#read(signal);
+      await (takesAll ? this.#attempt("storing", (next) => this.#store(next)) : this.#read(signal));
     });
   }
 
@@ -44,12 +50,20 @@ class Review {
     this.#work.abort();
   }
 
+  showWaiting() {
+    this.#part("[data-waiting]").textContent = waiting.length ? `, with ${waiting.length} more to come` : "";
+    this.#part("[data-all]").textContent = `Upload all ${waiting.length + 1}`;
+    this.#part("[data-finish]").textContent = waiting.length ? "Next file" : "Done";
+    this.form.classList.toggle("several", waiting.length > 0);
+  }
+
   #part(selector) {
     return this.form.querySelector(selector);
   }
 
   #pressed(data) {
     if ("dismiss" in data) dialog.close();
+    if ("next" in data) waiting.length ? showNext() : dialog.close();
     if ("preview" in data) this.#attempt("reading", (signal) => this.#read(signal, Infinity));
     if ("open" in data) {
       dialog.close();
@@ -90,6 +104,7 @@ class Review {
     if (name === this.#name) return false;
     const { datasets } = await call("list_datasets", { contains: name });
     signal.throwIfAborted();
+    this.#part("datalist").replaceChildren(...datasets.slice(0, NAMES_OFFERED).map((each) => new Option(each.name)));
     const found = datasets.find((each) => each.name === name);
     const { mode } = this.form;
     const corrects = found && name === this.#stored?.dataset && found.version === this.#stored.version;
@@ -123,6 +138,7 @@ class Review {
     this.#show("stored", this.#notes(notes), this.#isShown ? null : "");
     for (const control of this.form.querySelectorAll(":is(.choice, .reading) :is(input, select, button)")) control.disabled = isFinal;
     this.#part("[data-finish]").focus();
+    if (takesAll && waiting.length && !notes.length) showNext();
   }
 
   #notes(messages) {
@@ -135,13 +151,14 @@ class Review {
 
   #showRefusal(problem) {
     const { renames, ...told } = withRenamesApart(problem);
-    const note = this.#note(told, "bad");
+    const isDuplicate = problem.code === "DUPLICATE_FILE";
+    const note = this.#note(isDuplicate ? { ...told, hint: "To add its rows once more, tick “Append it again”." } : told, "bad");
     if (renames) {
       const offer = Object.assign(element("button", "small", "Rename them"), { type: "button" });
       offer.dataset.renames = renames;
       note.append(offer);
     }
-    if (problem.code === "DUPLICATE_FILE") this.#part("[data-if-duplicate]").hidden = false;
+    if (isDuplicate) this.#part("[data-if-duplicate]").hidden = false;
     if (problem.code === "NAME_TAKEN") this.#name = null;
     this.#show("refused", [note], "");
   }
@@ -161,21 +178,25 @@ class Review {
 }
 
 function showNext() {
-  if (dialog.open || !waiting.length) return;
+  current?.stop();
   current = new Review(...waiting.shift());
   dialog.replaceChildren(current.form);
   dialog.showModal();
+  current.form.dataset_name.focus();
 }
 
 /** Shows the files one after another. */
 export function review(files, dataset) {
   waiting.push(...files.map((file) => [file, dataset]));
+  if (dialog.open) return current.showWaiting();
+  if (!waiting.length) return;
+  takesAll = false;
   showNext();
 }
 
 dialog.addEventListener("close", () => {
-  if (dialog.open) return; // the next file is already showing
+  if (dialog.open) return; // further files have been chosen since
+  waiting.length = 0;
   current.stop();
   dialog.replaceChildren();
-  showNext();
 });
