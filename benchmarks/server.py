@@ -7,6 +7,7 @@ import secrets
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
@@ -20,6 +21,8 @@ from benchmarks.environments import plain_environment
 from benchmarks.trial import BenchmarkFailed
 
 _PATIENCE_SECONDS = 1800
+# Shorter than the server's, so that a request never meets a closing connection.
+_KEEP_ALIVE_SECONDS = 4
 
 
 class Api:
@@ -27,6 +30,7 @@ class Api:
         self._http, self._process_id = http, process_id
         self._signed = {"Authorization": http.headers["Authorization"]}
         self.address = (http.base_url.host, http.base_url.port or 80)
+        self._line, self._used_at = HTTPConnection(*self.address, _PATIENCE_SECONDS), 0.0
 
     @property
     def sign_in_link(self) -> str:
@@ -34,8 +38,17 @@ class Api:
         return str(self._http.base_url.join(f"/login?token={key}"))
 
     def call(self, operation: str, /, **arguments: Any) -> Any:
-        response = self._http.post(f"/api/{operation}", json=arguments)
-        return _result(operation, response.status_code, response.content)
+        """Not by httpx, whose own work would be half of a small call's time."""
+        if time.monotonic() > self._used_at + _KEEP_ALIVE_SECONDS:
+            self._line.close()  # the next request opens it again
+        headers = self._signed | {"Content-Type": "application/json"}
+        self._line.request("POST", f"/api/{operation}", json.dumps(arguments).encode(), headers)
+        response = self._line.getresponse()
+        body, self._used_at = response.read(), time.monotonic()
+        return _result(operation, response.status, body)
+
+    def close(self) -> None:
+        self._line.close()
 
     def call_tool(self, tool: str, /, **arguments: Any) -> Any:
         """An operation through MCP."""
@@ -144,13 +157,13 @@ def serving(data: Path) -> Iterator[Api]:
             with httpx.Client(
                 headers={"Authorization": f"Bearer {key}"},
                 timeout=_PATIENCE_SECONDS,
-                # Shorter than the server's, so that a request never meets a closing connection.
-                limits=httpx.Limits(max_connections=1, keepalive_expiry=4),
+                limits=httpx.Limits(max_connections=1, keepalive_expiry=_KEEP_ALIVE_SECONDS),
                 trust_env=False,
             ) as http:
                 http.base_url = _address(server)
                 http.get("/healthz").raise_for_status()
-                yield Api(http, server.pid)
+                with closing(Api(http, server.pid)) as api:
+                    yield api
         finally:
             server.terminate()
 

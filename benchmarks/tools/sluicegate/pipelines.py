@@ -48,8 +48,9 @@ class Edit(_Deploying):
         self.add_pipeline(self.pipeline(0))
 
     def run(self, step: int) -> None:
-        self.api.call("update_pipeline", **self.pipeline(step))
-        self.deploy(RESULT)
+        result = self.api.call("deploy_changes", pipelines=[self.pipeline(step)])
+        if (deployed := result["pipelines"][RESULT])["run_state"] != "Completed":
+            self.api.wait(deployed["run_id"])
 
     def pipeline(self, step: int) -> dict[str, Any]:
         return _pipeline(RESULT, jobs.edited_sql(step), SALES.name)
