@@ -112,8 +112,9 @@ def _authorization(connection: HTTPConnection) -> tuple[str, str]:
 
 def token_of(connection: HTTPConnection) -> str:
     scheme, credentials = _authorization(connection)
-    cookie = connection.cookies.get(cookie_name(connection), "")
-    return credentials if scheme == "bearer" else cookie
+    if scheme == "bearer":
+        return credentials
+    return connection.cookies.get(cookie_name(connection), "")
 
 
 def _password(basic_credentials: str) -> str:

@@ -3,8 +3,9 @@
 import hashlib
 import secrets
 from datetime import timedelta
+from typing import Any
 
-from sqlalchemy import bindparam
+from sqlalchemy import Row, bindparam
 from sqlmodel import Session, and_, col, delete, or_, select
 
 from core.accounts.lookup import ADMIN, find_user
@@ -23,9 +24,10 @@ _DOORS = {
     CredentialKind.READ_KEY: Door.READ_ONLY_AGENT,
 }
 _VALID = (
-    select(Credential, User)
+    select(Credential.digest, Credential.kind, Credential.name)
+    .add_columns(col(User.id).label("user_id"), col(User.name).label("user"), col(User.role))
     .join(User)
-    .where(Credential.digest == bindparam("digest"), col(User.enabled))
+    .where(col(Credential.digest) == bindparam("digest"), col(User.enabled))
     .where(or_(col(Credential.expires_at).is_(None), col(Credential.expires_at) > bindparam("now")))
 )
 
@@ -79,10 +81,10 @@ def redeem_link(catalog: Catalog, token: str) -> int | None:
     """The id of the link's user, the first time that it is used."""
     with catalog.write() as transaction:
         found = _valid(transaction, token)
-        if not found or found[0].kind != CredentialKind.LINK:
+        if not found or found.kind != CredentialKind.LINK:
             return None
-        transaction.delete(found[0])
-        return found[1].id
+        transaction.exec(delete(Credential).where(col(Credential.digest) == found.digest))
+        return int(found.user_id)
 
 
 def end_session(catalog: Catalog, token: str) -> None:
@@ -109,16 +111,17 @@ def end_sessions(transaction: Transaction, user_id: int, besides: str | None = N
 def identify(catalog: Catalog, token: str) -> Caller | None:
     with catalog.read() as session:
         found = _valid(session, token)
-    if not found or found[0].kind not in _DOORS:
+    if not found or found.kind not in _DOORS:
         return None
-    credential, user = found
-    if credential.kind == CredentialKind.SESSION:
-        return Caller(user.id, user.name, Door.PERSON, "page", user.role, credential.digest)
-    return Caller(user.id, f"key {credential.name}", _DOORS[credential.kind], "api", user.role)
+    if found.kind == CredentialKind.SESSION:
+        return Caller(found.user_id, found.user, Door.PERSON, "page", found.role, found.digest)
+    return Caller(found.user_id, f"key {found.name}", _DOORS[found.kind], "api", found.role)
 
 
-def _valid(session: Session, token: str) -> tuple[Credential, User] | None:
-    return session.exec(_VALID, params={"digest": token_digest(token), "now": now()}).first()
+def _valid(session: Session, token: str) -> Row[*tuple[Any, ...]] | None:
+    """No ORM objects, since nearly every request asks."""
+    asked = {"digest": token_digest(token), "now": now()}
+    return session.connection().execute(_VALID, asked).first()
 
 
 def new_token() -> str:

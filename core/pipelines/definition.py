@@ -146,11 +146,14 @@ class Definition(Strict):
 
     def plain(self) -> dict[str, object]:
         """The definition alone, even of a subclass, without what is left at its default."""
-        return self.model_dump(include=set(Definition.model_fields), exclude_defaults=True)
+        return self.model_dump(include=_FIELDS, exclude_defaults=True)
 
     def stored(self) -> str:
         """Defaults are spelled out, so that a later release cannot change what this means."""
-        return self.model_dump_json(include=set(Definition.model_fields))
+        return self.model_dump_json(include=_FIELDS)
+
+
+_FIELDS = set(Definition.model_fields)
 
 
 @lru_cache(maxsize=2048)

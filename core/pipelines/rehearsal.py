@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 
 from sqlmodel import Session
 
@@ -56,7 +57,7 @@ class Draft:
     def keeps_target(self) -> bool:
         return self.pipeline is not None and self.pipeline.produces == self.target
 
-    @property
+    @cached_property
     def is_deployed(self) -> bool:
         return self.deployed is not None and self.deployed.stored() == self.definition.stored()
 

@@ -29,6 +29,9 @@ _FORBIDDEN_FUNCTIONS = {
 _CLOCK_KEYWORDS = {
     *("current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"),
 }
+_PREPARE_TREE = (
+    "PREPARE tree AS SELECT json_serialize_sql($1::VARCHAR, skip_empty := true, skip_null := true)"
+)
 _threads = threading.local()
 
 
@@ -100,7 +103,7 @@ def warm_up() -> None:
 def _parser() -> duckdb.DuckDBPyConnection:
     """This thread's own connection to an instance that holds nothing."""
     if not hasattr(_threads, "parser"):
-        _threads.parser = empty_instance().cursor()
+        _threads.parser = empty_instance().cursor().execute(_PREPARE_TREE)
     parser: duckdb.DuckDBPyConnection = _threads.parser
     return parser
 
@@ -133,9 +136,7 @@ def _syntax_tree(sql: str) -> Node:
         raise InvalidSql("The SQL holds a NUL character.")
     try:
         parser = _parser()
-        [(serialized,)] = parser.execute(
-            f"SELECT json_serialize_sql({string(sql)}, skip_empty := true, skip_null := true)"
-        ).fetchall()
+        [(serialized,)] = parser.execute(f"EXECUTE tree({string(sql)})").fetchall()
         parsed = json.loads(serialized)
         if parsed["error"]:
             parser.extract_statements(sql)  # a syntax error is raised here with its place
