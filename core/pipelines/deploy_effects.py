@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from core.catalog.database import Transaction
-from core.catalog.tables import Run, Trigger
+from core.catalog.tables import Run, RunState, Trigger
 from core.errors import Problem, counted
 from core.operations.plan import Effect, Touched
 from core.pipelines.activation import Activated, activate
@@ -20,6 +20,7 @@ from core.runs.waits import wait_for
 class Deployed(BaseModel):
     deployed_version: int
     run_id: int | None = None
+    run_state: RunState | None = Field(None, description="If Completed, there is no need to wait.")
     outdated_partitions: int = 0
     warnings: list[Problem] = []
 
@@ -85,7 +86,8 @@ def _deploy(transaction: Transaction, steps: Sequence[Deploy]) -> dict[str, Depl
     return {
         step.name: Deployed(
             deployed_version=pipelines[step.name].deployed_version,
-            run_id=runs[step.name].id if step.name in runs else None,
+            run_id=run.id if (run := runs.get(step.name)) else None,
+            run_state=run.state if run else None,
             outdated_partitions=step.outdated_partitions,
             warnings=step.warnings + _cancelled(activated.get(step.name)),
         )

@@ -39,7 +39,7 @@ _SAFE = {
     *("started_at", "finished_at", "rows_written", "subject", "raised_at", "summary", "parts"),
     *("downstream", "upstream", "source", "destination", "is_app", "untraced", "app", "outputs"),
     *("breaks", "checks_passed", "destructive", "undoable", "data_restored", "proposal_id"),
-    *("warnings", "error", "reason", "label", "alternatives", "last_run_state"),
+    *("warnings", "error", "reason", "label", "alternatives", "last_run_state", "run_state"),
     *("difference", "before", "after", "left_out"),
     *("sync", "desired_state", "observed_state", "commands", "reads", "writes", "revision"),
     *("connection", "target", "read_mode", "metrics", "errors", "lag_seconds", "tables", "phase"),

@@ -213,9 +213,10 @@ def test_the_first_run_publishes_the_dry_runs_files_if_the_sql_is_repeatable(sho
     shop.save(pipeline("p", sql))
     before = shop.files()
     with shop.paused():
-        run_id = shop.call("deploy_pipeline", name="p")["run_id"]
+        deployed = shop.call("deploy_pipeline", name="p")
         kept = shop.files() - before
-    shop.wait(run_id)
+    assert deployed["run_state"] == ("Completed" if reused else "Queued")
+    shop.wait(deployed["run_id"])
     assert len(shop.files() - before) == 1
     assert (shop.files() - before == kept) == reused
 
