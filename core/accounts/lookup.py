@@ -4,10 +4,11 @@ import re
 from typing import Annotated
 
 from pydantic import AfterValidator
-from sqlmodel import Session, select
+from sqlmodel import select
 
+from core.catalog.by_name import ByName
 from core.catalog.tables import User
-from core.errors import Refusal, did_you_mean
+from core.errors import Refusal
 
 ADMIN = "admin"
 
@@ -31,12 +32,5 @@ class UserNotFound(Refusal):
     status = 404
 
 
-def find_user(session: Session, name: str) -> User | None:
-    return session.exec(select(User).where(User.name == name)).first()
-
-
-def require_user(session: Session, name: str) -> User:
-    if user := find_user(session, name):
-        return user
-    names = session.exec(select(User.name))
-    raise UserNotFound(f"There is no user `{name}`.", hint=did_you_mean(name, names))
+_BY_NAME = ByName("user", select(User), UserNotFound)
+find_user, require_user = _BY_NAME.find, _BY_NAME.require

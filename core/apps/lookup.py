@@ -1,15 +1,13 @@
 """Finding apps."""
 
-from sqlalchemy import bindparam
-from sqlmodel import Session, col, select
+from sqlmodel import col, select
 
 from core.apps.definition import AppDefinition, load_app
-from core.catalog.database import find_named
+from core.catalog.by_name import ByName
 from core.catalog.tables import App
-from core.errors import Refusal, did_you_mean
+from core.errors import Refusal
 
 ALL_APPS = select(App).where(col(App.deleted_at).is_(None))
-_BY_NAME = ALL_APPS.where(App.name == bindparam("name"))
 
 
 class AppNotFound(Refusal):
@@ -24,15 +22,8 @@ class AppBusy(Refusal):
     status = 409
 
 
-def find_app(session: Session, name: str) -> App | None:
-    return find_named(session, _BY_NAME, name)
-
-
-def require_app(session: Session, name: str) -> App:
-    if app := find_app(session, name):
-        return app
-    names = (app.name for app in session.exec(ALL_APPS))
-    raise AppNotFound(f"There is no app `{name}`.", hint=did_you_mean(name, names))
+_BY_NAME = ByName("app", ALL_APPS, AppNotFound)
+find_app, require_app = _BY_NAME.find, _BY_NAME.require
 
 
 def definition_of(app: App) -> AppDefinition:

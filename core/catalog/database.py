@@ -5,19 +5,14 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TypeVar
 
 from sqlalchemy import Connection, Engine
 from sqlmodel import Session
-from sqlmodel.sql.expression import SelectOfScalar
 
 from core.catalog.migrating import upgrade
-from core.catalog.tables import App, Dataset, Pipeline
 from core.errors import Refusal
 from core.events import Event, Events, Topic
 from core.monitoring.logs import Fields, log_event
-
-Named = TypeVar("Named", App, Dataset, Pipeline)
 
 _writes_forbidden: ContextVar[bool] = ContextVar("writes_forbidden", default=False)
 
@@ -119,16 +114,6 @@ class Catalog(ABC):
     def migrate(self) -> None:
         with self._alone("Sluicegate") as transaction:
             upgrade(transaction.connection())
-
-
-def find_named(session: Session, statement: SelectOfScalar[Named], name: str) -> Named | None:
-    """A session sees one state of the catalog, so it need ask for each name only once."""
-    found: Named | None = session.info.get((statement, name))
-    if found is None or found.deleted_at:
-        found = session.info[statement, name] = session.exec(
-            statement, params={"name": name}
-        ).first()
-    return found
 
 
 @contextmanager

@@ -8,17 +8,17 @@ from typing import Any
 from sqlalchemy import Select, bindparam
 from sqlmodel import Session, col, select
 
-from core.catalog.database import Catalog, find_named
+from core.catalog.by_name import ByName
+from core.catalog.database import Catalog
 from core.catalog.tables import Dataset, DatasetFile, DatasetVersion, Pipeline, PipelineVersion
 from core.datasets.ledger import COMPACT, files_at
 from core.datasets.table import DataFile, Table, Write
-from core.errors import Refusal, did_you_mean
+from core.errors import Refusal
 from core.events import Event
 from core.restricted.access import require_readable
 from core.sql.columns import Column
 
 ALL_DATASETS = select(Dataset).where(col(Dataset.deleted_at).is_(None))
-_BY_NAME = ALL_DATASETS.where(Dataset.name == bindparam("name"))
 _OURS = DatasetFile.dataset_id == bindparam("dataset")
 _LIVE = col(DatasetFile.removed_in).is_(None)
 _LIVE_FILES = select(DatasetFile.description).where(_OURS, _LIVE)
@@ -48,19 +48,15 @@ def dataset_rows(*fields: Any) -> Select[*tuple[Any, ...]]:
     return ALL_DATASETS.with_only_columns(*fields).order_by(Dataset.name)
 
 
-def find_dataset(session: Session, name: str) -> Dataset | None:
-    return find_named(session, _BY_NAME, name)
+class _ByName(ByName[Dataset]):
+    def _hint(self, session: Session, name: str) -> str | None:
+        if planner := planned_by(session, name):
+            return f"The pipeline `{planner}` has yet to write it. Deploy or run that first."
+        return super()._hint(session, name)
 
 
-def require_dataset(session: Session, name: str) -> Dataset:
-    if dataset := find_dataset(session, name):
-        return dataset
-    hint = (
-        f"The pipeline `{planner}` has yet to write it. Deploy or run that first."
-        if (planner := planned_by(session, name))
-        else did_you_mean(name, session.scalars(dataset_rows(Dataset.name)))
-    )
-    raise DatasetNotFound(f"There is no dataset `{name}`.", hint=hint)
+_BY_NAME = _ByName("dataset", ALL_DATASETS, DatasetNotFound)
+find_dataset, require_dataset = _BY_NAME.find, _BY_NAME.require
 
 
 def planned_by(session: Session, name: str) -> str | None:

@@ -1,6 +1,6 @@
 """What a plan relies on, and the check that none of it has moved."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Literal
 
 from pydantic import BaseModel
@@ -15,6 +15,13 @@ from core.sources.connections.lookup import find_connection
 from core.sources.connections.tables import Connection
 from core.sources.syncs.lookup import find_sync
 from core.sources.syncs.tables import Sync
+
+_FIND_REVISED: dict[str, Callable[[Session, str], Pipeline | App | Connection | Sync | None]] = {
+    "pipeline": find_pipeline,
+    "app": find_app,
+    "connection": find_connection,
+    "sync": find_sync,
+}
 
 
 class Stale(Refusal):
@@ -68,18 +75,10 @@ def check_basis(session: Session, basis: Iterable[Reliance]) -> None:
 
 def _what_moved(session: Session, relied: Reliance) -> str | None:
     current, cause = Reliance(on=relied.on, name=relied.name), ""
-    if relied.on == "pipeline":
-        if pipeline := find_pipeline(session, relied.name):
-            current, cause = on_pipeline(pipeline), pipeline.last_change
-    elif relied.on == "app":
-        if app := find_app(session, relied.name):
-            current, cause = on_app(app), app.last_change
-    elif relied.on == "connection":
-        if connection := find_connection(session, relied.name):
-            current, cause = on_connection(connection), connection.last_change
-    elif relied.on == "sync":
-        if sync := find_sync(session, relied.name):
-            current, cause = on_sync(sync), sync.last_change
+    if find := _FIND_REVISED.get(relied.on):
+        if found := find(session, relied.name):
+            current = Reliance(on=relied.on, name=found.name, id=found.id, revision=found.revision)
+            cause = found.last_change
     elif dataset := find_dataset(session, relied.name):
         current = on_schema(dataset) if relied.on == "schema" else on_data(dataset)
         if (relied.on, relied.id) == ("data", dataset.id) and rows_unchanged_since(

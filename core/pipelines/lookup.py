@@ -5,15 +5,14 @@ from collections.abc import Iterable
 from sqlalchemy import bindparam
 from sqlmodel import Session, col, select
 
-from core.catalog.database import find_named
+from core.catalog.by_name import ByName
 from core.catalog.tables import Pipeline, PipelineVersion, Run
 from core.datasets.table import parse_values
-from core.errors import Refusal, did_you_mean
+from core.errors import Refusal
 from core.pipelines.definition import Definition, load_definition
 from core.sql.placeholders import Value
 
 ALL_PIPELINES = select(Pipeline).where(col(Pipeline.deleted_at).is_(None))
-_BY_NAME = ALL_PIPELINES.where(Pipeline.name == bindparam("name"))
 _DEFINITION = select(PipelineVersion.definition).where(
     PipelineVersion.pipeline_id == bindparam("pipeline"),
     PipelineVersion.number == bindparam("number"),
@@ -32,15 +31,8 @@ class VersionNotFound(Refusal):
     status = 404
 
 
-def find_pipeline(session: Session, name: str) -> Pipeline | None:
-    return find_named(session, _BY_NAME, name)
-
-
-def require_pipeline(session: Session, name: str) -> Pipeline:
-    if pipeline := find_pipeline(session, name):
-        return pipeline
-    names = (pipeline.name for pipeline in session.exec(ALL_PIPELINES))
-    raise PipelineNotFound(f"There is no pipeline `{name}`.", hint=did_you_mean(name, names))
+_BY_NAME = ByName("pipeline", ALL_PIPELINES, PipelineNotFound)
+find_pipeline, require_pipeline = _BY_NAME.find, _BY_NAME.require
 
 
 def definition_at(session: Session, pipeline: Pipeline, number: int) -> Definition:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 from sqlmodel import Session, select
 
-from core.errors import InvalidArguments, Refusal, did_you_mean
+from core.catalog.by_name import ByName
+from core.errors import InvalidArguments, Refusal
 from core.sources.connections.discretion import discreet
 from core.sources.connections.tables import Connection
 from core.sources.connectors.connector import Connector
@@ -21,19 +22,12 @@ class ConnectionNotFound(Refusal):
     status = 404
 
 
-def find_connection(session: Session, name: str) -> Connection | None:
-    return session.exec(select(Connection).where(Connection.name == name)).first()
+_BY_NAME = ByName("connection", select(Connection), ConnectionNotFound)
+find_connection, require_connection = _BY_NAME.find, _BY_NAME.require
 
 
 def all_connections(session: Session) -> list[Connection]:
     return list(session.exec(select(Connection).order_by(Connection.name)))
-
-
-def require_connection(session: Session, name: str) -> Connection:
-    if connection := find_connection(session, name):
-        return connection
-    names = session.exec(select(Connection.name))
-    raise ConnectionNotFound(f"There is no connection `{name}`.", hint=did_you_mean(name, names))
 
 
 def open_connector(workspace: "Workspace", connection: Connection) -> Connector[Any]:

@@ -1,8 +1,9 @@
 """Finding file processors by name."""
 
-from sqlmodel import Session, select
+from sqlmodel import select
 
-from core.errors import Refusal, did_you_mean
+from core.catalog.by_name import ByName
+from core.errors import Refusal
 from core.sources.folders.tables import FileProcessor
 
 
@@ -12,14 +13,5 @@ class FileProcessorNotFound(Refusal):
     status = 404
 
 
-def find_processor(session: Session, name: str) -> FileProcessor | None:
-    return session.exec(select(FileProcessor).where(FileProcessor.name == name)).first()
-
-
-def require_processor(session: Session, name: str) -> FileProcessor:
-    if processor := find_processor(session, name):
-        return processor
-    raise FileProcessorNotFound(
-        f"There is no file processor `{name}`.",
-        hint=did_you_mean(name, session.exec(select(FileProcessor.name))),
-    )
+_BY_NAME = ByName("file processor", select(FileProcessor), FileProcessorNotFound)
+find_processor, require_processor = _BY_NAME.find, _BY_NAME.require

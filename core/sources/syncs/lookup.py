@@ -2,7 +2,8 @@
 
 from sqlmodel import Session, col, select
 
-from core.errors import Refusal, did_you_mean
+from core.catalog.by_name import ByName
+from core.errors import Refusal
 from core.sources.syncs.definition import SyncDefinition
 from core.sources.syncs.progress import Progress
 from core.sources.syncs.tables import Sync
@@ -16,15 +17,8 @@ class SyncNotFound(Refusal):
     status = 404
 
 
-def find_sync(session: Session, name: str) -> Sync | None:
-    return session.exec(ALL_SYNCS.where(Sync.name == name)).first()
-
-
-def require_sync(session: Session, name: str) -> Sync:
-    if sync := find_sync(session, name):
-        return sync
-    names = (sync.name for sync in session.exec(ALL_SYNCS))
-    raise SyncNotFound(f"There is no sync `{name}`.", hint=did_you_mean(name, names))
+_BY_NAME = ByName("sync", ALL_SYNCS, SyncNotFound)
+find_sync, require_sync = _BY_NAME.find, _BY_NAME.require
 
 
 def is_releasing(session: Session, name: str) -> bool:

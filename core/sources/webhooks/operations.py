@@ -6,12 +6,13 @@ from pydantic import BaseModel, Field
 from sqlmodel import Session, select
 
 from core.accounts.credentials import new_token, token_digest
+from core.catalog.by_name import ByName
 from core.catalog.database import Transaction
 from core.datasets.lookup import find_dataset
 from core.datasets.schema import SchemaMismatch
 from core.datasets.table import Write
 from core.datasets.versions import Action, new_dataset, publish
-from core.errors import NameTaken, Refusal, did_you_mean
+from core.errors import NameTaken, Refusal
 from core.names import Named, Nothing
 from core.operations.definition import Context, change, read
 from core.operations.plan import Done, Effect, Plan, Preview
@@ -26,6 +27,9 @@ class WebhookNotFound(Refusal):
     """No webhook has that name."""
 
     status = 404
+
+
+_WEBHOOKS = ByName("webhook", select(Webhook), WebhookNotFound)
 
 
 class WebhookSecret(BaseModel):
@@ -56,7 +60,7 @@ class CreateWebhook(Effect, frozen=True):
 
     def apply(self, transaction: Transaction) -> WebhookSecret:
         name, target = self.request.name, self.request.dataset
-        if _find_webhook(transaction, name):
+        if _WEBHOOKS.find(transaction, name):
             raise NameTaken(f"There is already a webhook `{name}`.")
         _prepare_dataset(transaction, self.request)
         webhook = Webhook(name=name, dataset=target, secret_digest="", created_by=transaction.actor)
@@ -70,7 +74,7 @@ class RedirectWebhook(Effect, frozen=True):
 
     def apply(self, transaction: Transaction) -> Done:
         _prepare_dataset(transaction, self.request)
-        _require_webhook(transaction, self.request.name).dataset = self.request.dataset
+        _WEBHOOKS.require(transaction, self.request.name).dataset = self.request.dataset
         announce_change(transaction)
         return Done()
 
@@ -90,7 +94,7 @@ class RotateSecret(Effect, frozen=True):
     name: str
 
     def apply(self, transaction: Transaction) -> WebhookSecret:
-        return _give_secret(transaction, _require_webhook(transaction, self.name))
+        return _give_secret(transaction, _WEBHOOKS.require(transaction, self.name))
 
 
 @change(chat=False, agents=False)
@@ -104,7 +108,7 @@ class DeleteWebhook(Effect, frozen=True):
     name: str
 
     def apply(self, transaction: Transaction) -> Done:
-        transaction.delete(_require_webhook(transaction, self.name))
+        transaction.delete(_WEBHOOKS.require(transaction, self.name))
         announce_change(transaction)
         return Done()
 
@@ -144,14 +148,3 @@ def _give_secret(transaction: Transaction, webhook: Webhook) -> WebhookSecret:
     transaction.add(webhook)
     announce_change(transaction)
     return WebhookSecret(path=path, secret=secret, path_with_secret=f"{path}/{secret}")
-
-
-def _find_webhook(session: Session, name: str) -> Webhook | None:
-    return session.exec(select(Webhook).where(Webhook.name == name)).first()
-
-
-def _require_webhook(session: Session, name: str) -> Webhook:
-    if webhook := _find_webhook(session, name):
-        return webhook
-    names = session.exec(select(Webhook.name))
-    raise WebhookNotFound(f"There is no webhook `{name}`.", hint=did_you_mean(name, names))
