@@ -3,17 +3,13 @@
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
-from assistant.commands import help_table, parse_command
 from assistant.conversation import Listener, OpenConversation, TurnLost
 from assistant.decisions import Decisions
-from assistant.discretion import discreet_command
-from assistant.entries import Command, Failure, Json, ToolResult
-from assistant.follow_up import follow_up
+from assistant.entries import Failure
 from assistant.frames import (
     Confirm,
     Decline,
@@ -27,25 +23,20 @@ from assistant.frames import (
     error_frame,
 )
 from assistant.loop import Stopped, Turn
-from assistant.model import Model, NoModel
-from assistant.overview import with_picture
+from assistant.responder import FindModel, Queued, Responder
 from assistant.run_watch import RunWatch
 from assistant.screens import Screens
 from assistant.settings import AssistantSettings
 from assistant.shared_turns import ChatLease, Reactions, SharedTurns
-from assistant.tour.guide import Guide
 from assistant.turns import TurnInterrupted, Turns
-from assistant.usage import Usage
 from core.catalog.tables import Card, ProposalState
-from core.errors import LimitExceeded, Refusal
+from core.errors import LimitExceeded
 from core.operations.definition import Context, Door
 from core.outages import refusal_of
 
 MAX_WAITING_MESSAGES = 20
 _QUICK_RUN_SECONDS = 3  # a run that ends this soon is reported along with its decision
 _NEEDS_NO_ANSWER = (ProposalState.SUPERSEDED, ProposalState.EXPIRED)
-
-Queued = Message | ProposeAgain | Undo
 
 log = logging.getLogger(__name__)
 
@@ -55,16 +46,15 @@ class Chat:
         self,
         conversation: OpenConversation,
         owner: Context,
-        find_model: Callable[[], Awaitable[Model | None]],
+        find_model: FindModel,
         settings: AssistantSettings,
         lease: ChatLease,
         on_idle: Callable[[], None],
     ) -> None:
         self.conversation = conversation
         self._tools = replace(owner, caller=replace(owner.caller, door=Door.CHAT))
-        self._find_model, self._settings, self._on_idle = find_model, settings, on_idle
-        pipeline = conversation.record.tour_pipeline
-        self._guide = Guide(pipeline) if pipeline else None
+        self._settings, self._on_idle = settings, on_idle
+        self._responder = Responder(conversation, self._tools, find_model)
         self._screens = Screens()
         self._decisions = Decisions(conversation, owner, self._screens, self._hear_of)
         self._runs = RunWatch(owner, conversation, self._hear_of)
@@ -99,7 +89,7 @@ class Chat:
         for frame in self.conversation.frames_so_far():
             listener(frame)
         busy = bool(self._turn or self._turns.is_taken or self._has_work())
-        listener(self._status("ready", busy=busy))
+        listener({"type": "ready", "busy": busy, **self._responder.status()})
         self.conversation.listeners.append(listener)
 
     def leave(self, listener: Listener) -> None:
@@ -205,7 +195,7 @@ class Chat:
             turn.stop()
         is_asked = self._queue and not (self._has_news or self._turns.is_abandoned)
         try:
-            await self._take_turn(turn, self._queue.popleft() if is_asked else None)
+            await turn.play(self._take_turn(turn, self._queue.popleft() if is_asked else None))
         except TurnLost:
             log.warning("Another server has taken over a turn")
         except Exception as error:
@@ -218,46 +208,25 @@ class Chat:
         self._decisions.watch_expiry()
 
     def _show_turn_end(self) -> None:
-        self.conversation.emit(self._status("turn_end"))
+        self.conversation.emit({"type": "turn_end", **self._responder.status()})
 
     async def _take_turn(self, turn: Turn, request: Queued | None) -> None:
-        problem = None
-        try:
-            await turn.mend()
-            if self._turns.is_abandoned:
-                interrupted = TurnInterrupted(hint="Say “go on” if something is missing.")
-                await self.conversation.append(Failure(problem=interrupted.problem))
-            for_model = await self._catch_up(turn, wait=request is None)
-            match request:
-                case Message() if request.text.lstrip().startswith("/"):
-                    await self._run_command(turn, request)
-                case Message():
-                    await self._ask(turn, request)
-                case ProposeAgain() | Undo():
-                    self.conversation.turn_usage = Usage()
-                    await follow_up(self.conversation, turn, request)
-                case None if for_model and (model := self._guide or await self._find_model()):
-                    await turn.converse(model)
-        except Stopped:
-            pass
-        except Refusal as refusal:
-            problem = refusal.problem
-        except TurnLost:
-            raise
-        except Exception as error:
-            log.exception("A turn hit a fault")
-            problem = refusal_of(error).problem
         await turn.mend()
-        if problem:
-            await self.conversation.append(Failure(problem=problem))
-        await self.conversation.flush()
+        if self._turns.is_abandoned:
+            interrupted = TurnInterrupted(hint="Say “go on” if something is missing.")
+            await self.conversation.append(Failure(problem=interrupted.problem))
+        for_model = await self._catch_up(turn, wait=request is None)
+        if request:
+            await self._responder.answer(turn, request)
+        elif for_model:
+            await self._responder.let_model_speak(turn)
 
     async def _catch_up(self, turn: Turn, wait: bool) -> bool:
         """Adds the decisions and runs that have ended. Says whether the model should react."""
         conversation = self.conversation
         if wait and self._runs.watchers:
             # The tour's next reply was recorded after the run, however long that takes.
-            patience = None if self._guide else _QUICK_RUN_SECONDS
+            patience = None if self._responder.guide else _QUICK_RUN_SECONDS
             with suppress(Stopped):
                 await turn.stoppable(asyncio.wait(list(self._runs.watchers), timeout=patience))
         self._has_news = False
@@ -271,40 +240,3 @@ class Chat:
             await conversation.append(outcome)
             self._runs.forget_reported()
         return any(conversation.cards[card_id].from_model for card_id in news)
-
-    async def _ask(self, turn: Turn, message: Message) -> None:
-        conversation = self.conversation
-        if self._guide:
-            self._guide.admit(conversation.entries, message.text)
-        await conversation.append_from(partial(with_picture, conversation, message))
-        if not (model := self._guide or await self._find_model()):
-            raise NoModel(
-                hint="Choose one under Settings → Model in the browser, or use slash commands: "
-                "/help lists them."
-            )
-        await turn.converse(model)
-
-    async def _run_command(self, turn: Turn, message: Message) -> None:
-        text = await asyncio.to_thread(discreet_command, self._tools, message.text.strip())
-        await self.conversation.append(Command(text=text, attachments=message.attachments))
-        if text in ("/", "/help"):
-            await self.conversation.append(
-                ToolResult(call_id=None, name="help", result=help_table())
-            )
-        else:
-            await turn.use(*await asyncio.to_thread(parse_command, self._tools, text))
-
-    def _status(self, kind: str, **details: object) -> Json:
-        frame: Json = {"type": kind, **details}
-        conversation = self.conversation
-        if conversation.usage.input_tokens:
-            frame["usage"] = {
-                "turn": conversation.turn_usage.model_dump(),
-                "conversation": conversation.usage.model_dump(),
-            }
-        if self._guide:
-            frame["tour"] = {
-                "next": self._guide.next_line(conversation.entries),
-                "over": self._guide.is_over(conversation.entries),
-            }
-        return frame

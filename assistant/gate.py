@@ -16,7 +16,8 @@ from sqlalchemy.exc import OperationalError
 from sqlmodel import and_, col, select, update
 
 from assistant.conversation import ProposalNotFound, add_card, announce_move
-from assistant.tools import CHAT_TOOLS, Planned
+from assistant.toolbox import CHAT_TOOLS
+from assistant.tools import Planned
 from core.catalog.database import Transaction
 from core.catalog.tables import CARD_LIFETIME, Card, Proposal, ProposalState, now
 from core.errors import Forbidden, InternalError, Refusal

@@ -1,14 +1,16 @@
 """One turn: ask the model, answer its calls, and go round until it has finished or proposed."""
 
 import asyncio
-from collections.abc import Coroutine
+import logging
+from collections.abc import Awaitable, Coroutine
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from assistant.compaction import compact, weight_after
-from assistant.conversation import OpenConversation
+from assistant.conversation import OpenConversation, TurnLost
 from assistant.discretion import discreet_reply
 from assistant.entries import (
+    Failure,
     FollowUp,
     Json,
     Reply,
@@ -27,12 +29,15 @@ from assistant.tools import Planned, direct, use_tool
 from assistant.usage import require_allowance
 from core.errors import LimitExceeded, Refusal
 from core.operations.definition import Context
+from core.outages import refusal_of
 from core.restricted.withholding import Watch, without_values
 
 MAX_CALLS_PER_REPLY = 20
 _WORTHWHILE_SHARE = 0.9
 
 T = TypeVar("T")
+
+log = logging.getLogger(__name__)
 
 
 class Stopped(Exception):
@@ -67,6 +72,25 @@ class Turn:
         self._screens, self._settings = screens, settings
         self._stopped = False
         self._waiting_on: asyncio.Task[Any] | None = None
+
+    async def play(self, work: Awaitable[None]) -> None:
+        """However the work ends, the history is left whole, and says why if it ended early."""
+        problem = None
+        try:
+            await work
+        except Stopped:
+            pass
+        except Refusal as refusal:
+            problem = refusal.problem
+        except TurnLost:
+            raise
+        except Exception as error:
+            log.exception("A turn hit a fault")
+            problem = refusal_of(error).problem
+        await self.mend()
+        if problem:
+            await self._conversation.append(Failure(problem=problem))
+        await self._conversation.flush()
 
     async def converse(self, model: Model) -> None:
         for _ in range(self._settings.max_steps):

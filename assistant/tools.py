@@ -17,8 +17,6 @@ from core.operations.registry import ENGINE_OPERATIONS, find_operation
 from core.outages import refusal_of
 from core.sql.sandbox import in_thread
 
-__all__ = ["CHAT_TOOLS", "Planned", "direct", "use_tool"]
-
 _KNOWN = ENGINE_OPERATIONS | {describe_operation.name: describe_operation}
 _STORED_ROWS = 1000
 _STORED_CELL_CHARACTERS = 10_000

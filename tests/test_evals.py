@@ -13,7 +13,8 @@ from assistant import loop
 from assistant.entries import Reply
 from assistant.gate import Gate
 from assistant.replay import RecordedReply, Replay
-from assistant.tools import CHAT_TOOLS, Planned, use_tool
+from assistant.toolbox import CHAT_TOOLS
+from assistant.tools import Planned, use_tool
 from cli.main import app
 from core.catalog.tables import ProposalState, Setting
 from core.operations import definition
