@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy.exc import OperationalError
 from sqlmodel import Session
@@ -33,7 +33,7 @@ from core.sources.webhooks.receipts import (
     find_receipts,
     record_receipts,
 )
-from core.sources.webhooks.staging import has_values, write_rows
+from core.sources.webhooks.staging import Lines, has_values, write_rows
 from core.sql.errors import StorageUnavailable
 from core.workspace import Workspace
 
@@ -90,34 +90,36 @@ class _Batch:
         self._workspace, self._deliveries, self._streak = workspace, deliveries, streak
         assumed, streak.dataset = streak.dataset, None  # a second attempt assumes nothing
         self._is_assuming = assumed is not None
-        with workspace.catalog.read() as session:
-            self._dataset = assumed or require_dataset(session, deliveries[0].hook.dataset)
-            if assumed:  # the commit checks all of it
-                self._hooks = {each.hook for each in deliveries}
-            else:
+        if assumed:  # the commit checks all of it
+            self._dataset, self._hooks = assumed, {each.hook for each in deliveries}
+        else:
+            with workspace.catalog.read() as session:
+                self._dataset = require_dataset(session, deliveries[0].hook.dataset)
                 require_writable(session, self._dataset.name)
                 self._hooks = _hooks(session)
-            self._earlier = find_receipts(session, (each.key for each in deliveries if each.key))
+        self._earlier: dict[Key, Receipt] = {}
+        if keys := [each.key for each in deliveries if each.key]:
+            with workspace.catalog.read() as session:
+                self._earlier = find_receipts(session, keys)
         self._stored = workspace.snapshots.table(self._dataset)
         self._layout = Layout(self._stored, partial(has_values, workspace, self._stored))
         self._receipts: dict[Key, Receipt] = {}
         self._senders: set[Hook] = set()
-        self._longest_request = 0
 
     def store(self) -> list[Outcome]:
         with self._workspace.store.draft() as path:
-            with path.open("wb") as lines:
-                outcomes = [self._outcome(delivery, lines) for delivery in self._deliveries]
-            if self._is_assuming and not self._longest_request:
+            lines = Lines(path)
+            outcomes = [self._outcome(delivery, lines) for delivery in self._deliveries]
+            if self._is_assuming and not lines.longest_request:
                 raise Stale  # no commit would check what the answers rest on
             added = self._layout.table
-            if self._longest_request:
-                added = write_rows(self._workspace, path, added, self._longest_request)
+            if lines.longest_request:
+                added = write_rows(self._workspace, lines, added)
         if added.files or self._receipts:
             self._commit(added)
         return outcomes
 
-    def _outcome(self, delivery: Delivery, lines: BinaryIO) -> Outcome:
+    def _outcome(self, delivery: Delivery, lines: Lines) -> Outcome:
         hook, body, key, _ = delivery
         if hook not in self._hooks:
             return unknown_hook()
@@ -129,7 +131,7 @@ class _Batch:
             rows, notes = self._layout.take(events, delivery.received)
         except (InvalidEvents, LimitExceeded, ValueDoesNotFit) as refusal:
             return refusal
-        self._longest_request = max(self._longest_request, lines.write(rows.encode()))
+        lines.add(rows.encode())
         self._senders.add(hook)
         answer = json.dumps({"dataset": hook.dataset, "rows": len(events), "notes": notes})
         if key:

@@ -78,4 +78,4 @@ def as_json(value: Value) -> str:
 
 def storable(text: str) -> str:
     """UTF-8 cannot hold half of a surrogate pair, so that stays the escape that it was sent as."""
-    return text.encode(errors="backslashreplace").decode()
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()

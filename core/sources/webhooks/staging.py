@@ -18,21 +18,43 @@ _BUFFER_BYTES = 2**16
 SMALL_BATCH_BYTES = 50_000
 
 
-def write_rows(workspace: Workspace, lines: Path, layout: Table, longest_line: int) -> Table:
+class Lines:
+    """A batch's rows as JSON Lines. They stay in memory for as long as they are few."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.held = bytearray()
+        self.is_small = True
+        self.longest_request = 0
+
+    def add(self, request: bytes) -> None:
+        self.held += request
+        self.longest_request = max(self.longest_request, len(request))
+        if len(self.held) > SMALL_BATCH_BYTES:
+            self.move_to_file()
+
+    def move_to_file(self) -> None:
+        with self.path.open("ab") as file:
+            file.write(self.held)
+        self.held, self.is_small = bytearray(), False
+
+
+def write_rows(workspace: Workspace, lines: Lines, layout: Table) -> Table:
     """Every value comes as text, so that none passes through a double on its way."""
     store, (cells, as_text) = workspace.store, _casts(layout.columns)
     # The heavy pool has more memory, but there a sender could wait behind runs that take an hour.
-    if lines.stat().st_size <= SMALL_BATCH_BYTES:
-        rows = b"[%b]" % b",".join(lines.read_bytes().splitlines())
+    if lines.is_small:
+        rows = b"[%b]" % b",".join(lines.held.splitlines())
         parsed = f"from_json($1::VARCHAR, {string(json.dumps([as_text]))})"
         select = f"SELECT {cells} FROM (SELECT unnest(event) FROM (SELECT unnest({parsed}) event))"
         with suppress(MemoryLimitExceeded), workspace.interactive.connection(lasting=True) as kept:
             return write_small_batch(kept, store, select, rows.decode(), layout)
+    lines.move_to_file()
     fields = ", ".join(f"{string(name)}: {string(kind)}" for name, kind in as_text.items())
     select = f"""SELECT {cells}
-                 FROM read_json({string(str(lines))}, format = 'newline_delimited', records = true,
-                                columns = {{{fields}}}, hive_partitioning = false,
-                                maximum_object_size = {longest_line + _BUFFER_BYTES})"""
+                 FROM read_json({string(str(lines.path))}, format = 'newline_delimited',
+                                records = true, columns = {{{fields}}}, hive_partitioning = false,
+                                maximum_object_size = {lines.longest_request + _BUFFER_BYTES})"""
     with suppress(MemoryLimitExceeded), workspace.interactive.connection() as connection:
         return store.write(connection, select, layout)
     with workspace.heavy.connection() as connection:
