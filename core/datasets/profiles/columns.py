@@ -1,7 +1,8 @@
 """What each column holds."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -15,6 +16,7 @@ COMMON = 5
 CHARACTERS = 60
 FLOATS = ("FLOAT", "DOUBLE")
 _SUMMARY = "summary"
+_CELLS_AT_ONCE = 1_000_000
 
 
 class ColumnValues(BaseModel, frozen=True):
@@ -44,7 +46,7 @@ def is_nested(column: Column) -> bool:
 def summarize(
     connection: Connection, deadline: Deadline, sample: Sample, columns: Sequence[Column]
 ) -> bool:
-    """Readies the connection for `profile_column`, and says whether it could look at every row."""
+    """Readies the connection for `profile_columns`, and says whether it could look at every row."""
     parts = ["count(*) AS total"]
     for at, column in enumerate(columns):
         cell = f"c{at}"
@@ -61,58 +63,123 @@ def summarize(
     return sample.drawn == "all"
 
 
-def profile_column(
-    connection: Connection, sample: Sample, at: int, column: Column
-) -> tuple[ColumnProfile, int]:
-    """Also gives the number of distinct values in the sample."""
+def profile_columns(
+    connection: Connection, sample: Sample, columns: Sequence[Column]
+) -> list[tuple[ColumnProfile, int]]:
+    """Each with its number of distinct values in the sample. Columns of one type are counted
+    together, since on a small table it is the statements that take the time."""
+    by_type = defaultdict(list)
+    for at, column in enumerate(columns):
+        by_type[column.type].append(at)
+    size = max(1, _CELLS_AT_ONCE // max(sample.rows, 1))
+    found: dict[int, tuple[ColumnProfile, int]] = {}
+    for places in by_type.values():
+        for start in range(0, len(places), size):
+            alike = {at: columns[at] for at in places[start : start + size]}
+            found |= _profile_alike(connection, sample, alike)
+    return [found[at] for at in range(len(columns))]
+
+
+class _Figures(NamedTuple):
+    total: int
+    filled: int
+    finite: int
+    estimate: int
+    low: Any
+    high: Any
+    seen: int
+    once: int
+
+    def distinct(self, sample: Sample) -> int:
+        if sample.drawn == "all" or (self.seen and not self.once):  # it has likely met every value
+            return self.seen
+        return max(self.seen, min(self.estimate, self.filled))
+
+
+def _profile_alike(
+    connection: Connection, sample: Sample, columns: dict[int, Column]
+) -> dict[int, tuple[ColumnProfile, int]]:
+    like = next(iter(columns.values()))
+    figures = _count(connection, list(columns), like)
+    # With few values, all are listed, and then they say more than a histogram.
+    few = [at for at, each in figures.items() if each.distinct(sample) <= BINS]
+    common = _common(connection, sample, like, few)
+    ranged = [at for at, each in figures.items() if at not in few and each.low is not None]
+    histograms = _histograms(connection, sample, like, ranged)
+    return {
+        at: (
+            ColumnProfile(
+                name=columns[at].name,
+                type=like.type if len(like.type) <= 200 else like.type[:200] + "…",
+                null_share=_share(each.total - each.filled, each.total),
+                distinct=each.distinct(sample),
+                approximate=sample.drawn != "all",
+                non_finite=round((each.filled - each.finite) * sample.total / max(each.total, 1)),
+                values=ColumnValues(
+                    range=None if each.low is None else (each.low, each.high),
+                    common=common[at][: BINS if at in few else COMMON],
+                    histogram=histograms.get(at),
+                ),
+            ),
+            each.seen,
+        )
+        for at, each in figures.items()
+    }
+
+
+def _count(connection: Connection, places: list[int], like: Column) -> dict[int, _Figures]:
+    """Leaves the tables `counts` and `summaries`, in which `place` is the column's number."""
+    stacked = f"unnest({places}) AS place, unnest([{', '.join(f'c{at}' for at in places)}])"
     connection.execute(
         f"""CREATE OR REPLACE TEMP TABLE counts AS
-            SELECT c{at} AS value, count(*) AS n FROM {SAMPLE} WHERE c{at} IS NOT NULL GROUP BY 1"""
+            SELECT place, value, count(*) AS n FROM (SELECT {stacked} AS value FROM {SAMPLE})
+            WHERE value IS NOT NULL GROUP BY ALL;
+            CREATE OR REPLACE TEMP TABLE summaries AS
+            SELECT total, place, own.* FROM (SELECT total, {stacked} AS own FROM {_SUMMARY})"""
     )
-    [[total, filled, finite, estimate, low, high, seen, once]] = fetch(
+    found = fetch(
         connection,
-        f"""SELECT total, c{at}.filled, c{at}.finite, c{at}.estimate,
-                   {_shown(f"c{at}.low", column)}, {_shown(f"c{at}.high", column)}, seen, once
-            FROM {_SUMMARY}, (SELECT count(*) AS seen, count_if(n = 1) AS once FROM counts)""",
-        1,
-    ).rows
-    distinct = seen
-    if sample.drawn != "all" and (once or not seen):  # else the sample has likely met every value
-        distinct = max(seen, min(estimate, filled))
-    # With few values, all are listed, and then they say more than a histogram.
-    is_few = distinct <= BINS
-    common = fetch(
-        connection,
-        f"""SELECT {_shown("value", column)}, n FROM counts WHERE {is_few} OR n > {_rare(sample)}
-            ORDER BY n DESC, value LIMIT {BINS if is_few else COMMON}""",
-        BINS,
-    ).rows
-    has_histogram = not is_few and low is not None and _position("value", column)
-    profile = ColumnProfile(
-        name=column.name,
-        type=column.type if len(column.type) <= 200 else column.type[:200] + "…",
-        null_share=_share(total - filled, total),
-        distinct=distinct,
-        approximate=sample.drawn != "all",
-        non_finite=round((filled - finite) * sample.total / max(total, 1)),
-        values=ColumnValues(
-            range=None if low is None else (low, high),
-            common=[(value, sample.scaled(count)) for value, count in common],
-            histogram=_histogram(connection, sample, at, column) if has_histogram else None,
-        ),
+        f"""SELECT place, total, filled, finite, estimate, {_shown("low", like)},
+                   {_shown("high", like)}, coalesce(seen, 0), coalesce(once, 0)
+            FROM summaries LEFT JOIN (
+                SELECT place, count(*) AS seen, count_if(n = 1) AS once FROM counts GROUP BY ALL
+            ) USING (place)""",
+        len(places),
     )
-    return profile, seen
+    return {at: _Figures(*figures) for at, *figures in found.rows}
 
 
-def _histogram(connection: Connection, sample: Sample, at: int, column: Column) -> list[int]:
-    value, low, high = (_position(each, column) for each in ("value", f"c{at}.low", f"c{at}.high"))
+def _common(
+    connection: Connection, sample: Sample, like: Column, few: list[int]
+) -> dict[int, list[tuple[Any, int]]]:
+    found = fetch(
+        connection,
+        f"""SELECT place, {_shown("value", like)}, n FROM counts
+            WHERE place IN {few} OR n > {_rare(sample)}
+            QUALIFY row_number() OVER (PARTITION BY place ORDER BY n DESC, value) <= {BINS}
+            ORDER BY n DESC, counts.value""",
+        _CELLS_AT_ONCE,
+    )
+    common = defaultdict(list)
+    for at, value, count in found.rows:
+        common[at].append((value, sample.scaled(count)))
+    return common
+
+
+def _histograms(
+    connection: Connection, sample: Sample, like: Column, places: list[int]
+) -> dict[int, list[int]]:
+    value, low, high = (_position(each, like) for each in ("value", "low", "high"))
+    if not (value and places):
+        return {}
     step = f"floor({BINS} * (({value} - {low}) / nullif({high} - {low}, 0)))"
     found = connection.execute(
-        f"""SELECT least(coalesce({step}, 0), {BINS - 1}), sum(n) FROM counts, {_SUMMARY}
-            WHERE value BETWEEN c{at}.low AND c{at}.high GROUP BY 1"""
+        f"""SELECT place, least(coalesce({step}, 0), {BINS - 1}), sum(n)
+            FROM counts JOIN summaries USING (place)
+            WHERE place IN {places} AND value BETWEEN low AND high GROUP BY ALL"""
     ).fetchall()
-    counts = dict(found)
-    return [sample.scaled(counts.get(each, 0)) for each in range(BINS)]
+    counts = {(at, step): sample.scaled(count) for at, step, count in found}
+    return {at: [counts.get((at, step), 0) for step in range(BINS)] for at in places}
 
 
 def _rare(sample: Sample) -> int:

@@ -7,7 +7,7 @@ from cachetools import TLRUCache
 from pydantic import BaseModel, Field
 
 from core.datasets.lookup import require_dataset
-from core.datasets.profiles.columns import ColumnProfile, profile_column, summarize
+from core.datasets.profiles.columns import ColumnProfile, profile_columns, summarize
 from core.datasets.profiles.keys import could_identify, find_keys
 from core.datasets.profiles.sample import Deadline, Sample, draw
 from core.datasets.table import Table
@@ -84,12 +84,13 @@ def _compute(workspace: Workspace, table: Table, columns: list[Column]) -> Profi
         deadline = Deadline(connection, workspace.settings.query_seconds * _SHARE_OF_TIME_LIMIT)
         sample = draw(connection, deadline, workspace.store, table, columns)
         saw_all = summarize(connection, deadline, sample, columns)
-        profiles, candidates = [], {}
-        for at, column in enumerate(columns):
-            profile, seen = profile_column(connection, sample, at, column)
-            profiles.append(profile)
-            if could_identify(column, profile):
-                candidates[at] = seen
+        found = profile_columns(connection, sample, columns)
+        profiles = [profile for profile, _ in found]
+        candidates = {
+            at: seen
+            for at, (profile, seen) in enumerate(found)
+            if could_identify(columns[at], profile)
+        }
         keys, finished = find_keys(deadline, sample, candidates)
     for at in (key[0] for key in keys if len(key) == 1):
         profiles[at] = profiles[at].model_copy(
