@@ -4,15 +4,31 @@ Each piece has one root element. The page puts it in place of the element with t
 there is one, and otherwise at the end of the conversation.
 """
 
+import hashlib
+import json
 import logging
+import threading
 from collections import defaultdict
+
+from cachetools import LRUCache, cached
 
 from assistant.entries import Json
 from assistant.frames import error_frame
 from core.errors import InternalError
-from web.templating import render
+from web.templating import drawn_for, render
+
+_KEPT_CHARACTERS = 5 * 10**6
 
 log = logging.getLogger(__name__)
+
+
+def _all_that_it_shows(template: str, **values: object) -> bytes:
+    caller = drawn_for.get()  # a role decides which buttons there are
+    return hashlib.sha256(json.dumps([template, caller and caller.role, values]).encode()).digest()
+
+
+# Each page that is loaded opens the whole conversation again.
+_drawn = cached(LRUCache(_KEPT_CHARACTERS, len), _all_that_it_shows, threading.Lock())(render)
 
 
 class ChatRenderer:
@@ -52,12 +68,12 @@ class ChatRenderer:
     def _html(self, frame: Json) -> str | None:
         match frame:
             case {"type": "text", "reply": position}:
-                return render("chat/reply.html", position=position, text=self._replies[position])
+                return _drawn("chat/reply.html", position=position, text=self._replies[position])
             case {"type": "proposal", "state": "pending"} | {"type": "decision"}:
-                return render("chat/card.html", card=self._cards[frame["proposal_id"]])
+                return _drawn("chat/card.html", card=self._cards[frame["proposal_id"]])
             case {"type": "run", "run": {"id": run_id}}:
                 card = self._cards[frame["proposal_id"]]
-                return render("chat/outcome.html", card=card, run_id=run_id)
+                return _drawn("chat/outcome.html", card=card, run_id=run_id)
             case {"type": "message" | "working" | "tool" | "compacted" | "error" as kind}:
-                return render(f"chat/{kind}.html", frame=frame)
+                return _drawn(f"chat/{kind}.html", frame=frame)
         return None
