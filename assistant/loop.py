@@ -182,9 +182,9 @@ class Turn:
         try:
             return await task
         except asyncio.CancelledError:
-            if self._stopped:
-                raise Stopped from None
-            raise
+            if (ours := asyncio.current_task()) and ours.cancelling():
+                raise
+            raise Stopped from None
 
     async def _ask(self, model: Model) -> Reply:
         conversation = self._conversation
