@@ -28,8 +28,7 @@ class _OnConnection(Session):
 
     def __init__(self, connection: Connection, *, autoflush: bool) -> None:
         super().__init__(connection, autoflush=autoflush, join_transaction_mode="rollback_only")
-        self._connection = connection
-        connection.begin()
+        self._connection, self._begun = connection, connection.begin()
 
     def connection(self, *_: object, **__: object) -> Connection:
         """Its statements do not see changes to objects until those are flushed."""
@@ -37,11 +36,12 @@ class _OnConnection(Session):
 
     def commit(self) -> None:
         self.flush()
-        self._connection.commit()
+        self._begun.commit()  # raises if a flush that failed has rolled it back
 
     def rollback(self) -> None:
         super().rollback()
-        self._connection.rollback()
+        self._begun.rollback()
+        self._begun = self._connection.begin()
 
 
 class Transaction(_OnConnection):

@@ -1,10 +1,10 @@
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy.exc import IntegrityError
+from sqlalchemy.exc import IntegrityError, InvalidRequestError
 from sqlmodel import SQLModel, insert, select
 
 from core.catalog.migrating import NewerDataFolder
@@ -72,3 +72,17 @@ def test_a_read_sees_one_state_and_a_failed_write_leaves_none(engine):
         transaction.connection().execute(insert(User), [{"name": "third"}, {"name": "second"}])
     with catalog.read() as session:
         assert len(session.exec(select(User)).all()) == 2
+
+
+def test_a_write_that_goes_on_after_a_failed_flush_commits_nothing(engine):
+    def write(transaction):
+        transaction.add(User(name="admin"))
+        with suppress(IntegrityError):
+            transaction.flush()
+        transaction.connection().execute(insert(User), {"name": "second"})
+
+    catalog = engine.workspace.catalog
+    with pytest.raises(InvalidRequestError), catalog.write() as transaction:
+        write(transaction)
+    with catalog.write() as transaction:
+        assert transaction.exec(select(User.name)).all() == ["admin"]
