@@ -158,7 +158,9 @@ def plan_deploys(context: Context, rehearsal: Rehearsal, summary: str | None = N
             writes = {each.draft.target: each.write for each in rehearsed.values()}
             changed = {name: each.draft.definition for name, each in rehearsed.items()}
             downstream = look_downstream(context.workspace, writes, changed)
-    parts = [card_of(each, rehearsed.get(each.name)) for each in drafts]
+    parts = [
+        card_of(each, rehearsed.get(each.name), is_shown=context.makes_card) for each in drafts
+    ]
     steps = [
         _step(draft, rehearsed.get(draft.name), part, downstream)
         for draft, part in zip(drafts, parts, strict=True)

@@ -12,17 +12,22 @@ from core.pipelines.rehearsal import Draft, Rehearsed
 from core.pipelines.triggers import triggering
 
 
-def card_of(draft: Draft, rehearsed: Rehearsed | None) -> Preview:
+def card_of(draft: Draft, rehearsed: Rehearsed | None, *, is_shown: bool) -> Preview:
+    """Of one that is not shown, only the summary and the warnings reach anybody."""
     summary = f"{'Deploy' if draft.pipeline else 'Create and deploy'} `{draft.name}`"
     if rehearsed is None:
         same = "This is the same as the Deployed version, so no run starts."
         return Preview(summary=summary, consequences=[same], rows_added=0, rows_removed=0)
     findings, pinned = rehearsed.findings, rehearsed.pinned
+    summary = f"Run `{draft.name}` again" if draft.is_deployed else summary
+    warnings = [*findings.warnings, *_definition_warnings(rehearsed)]
+    if not is_shown:
+        return Preview(summary=summary, warnings=warnings)
     difference = findings.difference if rehearsed.writes else None
     return Preview(
-        summary=f"Run `{draft.name}` again" if draft.is_deployed else summary,
+        summary=summary,
         consequences=_consequences(rehearsed),
-        warnings=[*findings.warnings, *_definition_warnings(rehearsed)],
+        warnings=warnings,
         definition=draft.definition.plain(),
         previous_definition=draft.deployed.plain()
         if draft.deployed and not draft.is_deployed

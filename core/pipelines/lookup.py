@@ -40,8 +40,11 @@ def definition_at(session: Session, pipeline: Pipeline, number: int) -> Definiti
         raise VersionNotFound(
             f"`{pipeline.name}` has versions 1 to {pipeline.working_version}, not {number}."
         )
-    which = {"pipeline": pipeline.id, "number": number}
-    return load_definition(session.connection().execute(_DEFINITION, which).scalar_one())
+    # A version never changes, and Working is often the Deployed one.
+    if (key := (_DEFINITION, pipeline.id, number)) not in session.info:
+        which = {"pipeline": pipeline.id, "number": number}
+        session.info[key] = session.connection().execute(_DEFINITION, which).scalar_one()
+    return load_definition(session.info[key])
 
 
 def working_definition(session: Session, pipeline: Pipeline) -> Definition:
