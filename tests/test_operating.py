@@ -222,13 +222,13 @@ def test_behind_a_tls_proxy_cookies_are_secure_and_guesses_count_by_client(tmp_p
         assert (guess("192.0.2.9, 192.0.2.1"), guess("192.0.2.2")) == (429, 401)
 
 
-@pytest.mark.embedded
 def test_a_server_that_has_no_tick_still_dates_its_answers(server):
     before = datetime.now(UTC).replace(microsecond=0)
     dated = parsedate_to_datetime(server.http.get("/healthz").headers["date"])
     assert before <= dated <= datetime.now(UTC)
 
 
+@pytest.mark.embedded
 def test_what_cannot_be_opened_gets_one_line(engine, tmp_path, monkeypatch):
     monkeypatch.setattr("signal.signal", lambda *_: None)
     monkeypatch.setattr("web.logs.start_logging", lambda **_: None)
