@@ -18,6 +18,7 @@ from core.errors import Refusal
 from core.events import Events
 from core.operations.definition import Caller, Door
 from core.outages import refusal_of
+from core.sources.webhooks.admission import PATH_PREFIX
 from web.paths import EXPORTS
 from web.refusals import refusal_response
 from web.settings import WebSettings
@@ -25,7 +26,6 @@ from web.socket_watch import while_signed_in
 from web.templating import drawn_for
 
 OPEN_PATHS = ("/healthz", "/login", "/static/login.css", "/static/js/preferences.js")
-WEBHOOKS = "/hooks/"  # each checks a secret of its own
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -150,7 +150,8 @@ class Guard:
         try:
             if scope["path"] != "/healthz":
                 self._doorkeeper.check_host_and_origin(connection)
-            if scope["path"] not in OPEN_PATHS and not scope["path"].startswith(WEBHOOKS):
+            # Each webhook checks a secret of its own.
+            if scope["path"] not in OPEN_PATHS and not scope["path"].startswith(PATH_PREFIX):
                 connection.state.caller = await self._doorkeeper.caller(connection)
                 drawn_for.set(connection.state.caller)
                 if scope["type"] == "websocket":

@@ -57,6 +57,7 @@ def open_server(
             log_level="warning",
             access_log=False,  # a sign-in link is a secret
             server_header=False,
+            reset_contextvars=True,  # or a request could inherit the caller of the one before it
             ws_max_size=MAX_FRAME_BYTES,
             timeout_graceful_shutdown=web.shutdown_seconds,
         )

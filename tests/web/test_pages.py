@@ -1,5 +1,6 @@
 import html
 import re
+import socket
 from pathlib import Path
 
 import httpx
@@ -7,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.harness import ORDERS, HttpClient, pipeline
+from tests.harness import ADMIN_KEY, ORDERS, HttpClient, pipeline
 from tests.people.team import page
 from web import markup
 from web.chat_html import ChatRenderer
@@ -204,6 +205,17 @@ def test_signed_out_and_missing_pages_say_what_to_do(server):
     assert 'href="/runs"' in missing.text
     part = server.http.get("/datasets/order", headers=AS_BROWSER | {"HX-Request": "true"})
     assert (part.status_code, 'href="/runs"' in part.text) == (404, False)
+
+
+def test_a_page_is_not_drawn_for_whoever_used_the_connection_before(server):
+    url = httpx.URL(server.url)
+    ask = f"GET /nowhere HTTP/1.1\r\nHost: {url.host}\r\nAccept: text/html\r\n"
+    signed_in = f"{ask}Authorization: Bearer {ADMIN_KEY}\r\n\r\n"
+    stranger = f"{ask}Origin: http://other.example\r\nConnection: close\r\n\r\n"
+    with socket.create_connection((url.host, url.port)) as line, line.makefile("rb") as answers:
+        line.sendall((signed_in + stranger).encode())
+        first, second = answers.read().split(b"HTTP/1.1 403")
+    assert (b"Account and theme" in first, b"Account and theme" in second) == (True, False)
 
 
 def test_a_wide_result_is_cut_short_and_says_so(server):
