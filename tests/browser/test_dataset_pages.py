@@ -182,6 +182,11 @@ def test_upload_all_stops_at_a_taken_name_and_cancel_drops_the_rest(server, scre
     expect(dialog.get_by_label("Dataset name")).to_have_value("a")
     screen.press("Upload all 4")
     expect(dialog.get_by_label("That dataset exists")).to_be_visible()
+    dropped = screen.page.evaluate_handle("new DataTransfer()")
+    dropped.evaluate("(each) => each.items.add(new File(['n\\n2\\n'], 'later.csv'))")
+    dialog.dispatch_event("drop", {"dataTransfer": dropped})
+    screen.press("Skip")  # a file that came after "Upload all" was not asked for
+    expect(dialog.get_by_role("cell", name="2")).to_be_visible()
     screen.press("Cancel")
     expect(dialog).to_be_hidden()
     stored = server.call("list_datasets")["datasets"]

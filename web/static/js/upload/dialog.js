@@ -188,10 +188,9 @@ function showNext() {
 /** Shows the files one after another. */
 export function review(files, dataset) {
   waiting.push(...files.map((file) => [file, dataset]));
-  if (dialog.open) return current.showWaiting();
-  if (!waiting.length) return;
   takesAll = false;
-  showNext();
+  if (dialog.open) current.showWaiting();
+  else if (waiting.length) showNext();
 }
 
 dialog.addEventListener("close", () => {
