@@ -2,10 +2,8 @@
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import Annotated
 from urllib.parse import quote, urlencode
 
 import typer
@@ -13,6 +11,7 @@ import typer
 from cli.client.asking import Yes, require_consent
 from cli.client.output import waiting
 from cli.client.session import Session
+from cli.replacing import replacing
 
 _FORMATS = (".csv", ".parquet", ".xlsx")
 
@@ -52,17 +51,6 @@ def download(
         raise typer.BadParameter(f"There is no folder {str(file.parent)!r}.")
     if file.exists():
         require_consent(f"This replaces the file {file}.", yes)
-    with waiting(f"Downloading `{dataset}`"), _whole_or_not_at_all(file) as draft:
+    with waiting(f"Downloading `{dataset}`"), replacing(Path(os.path.realpath(file))) as draft:
         session.server.download(path, draft)
     session.report({"dataset": dataset, "path": str(file)}, f"Saved `{dataset}` as {file}.")
-
-
-@contextmanager
-def _whole_or_not_at_all(file: Path) -> Iterator[BinaryIO]:
-    draft = file.with_name(f".{file.name}.{os.getpid()}.part")
-    try:
-        with draft.open("wb") as opened:
-            yield opened
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -74,12 +74,18 @@ def upload(
         for name, value in (session.params | {"renames": _renames(rename)}).items()
         if name not in ("words", "rename") and value is not None and value is not False
     }
-    for file, name in [(file, dataset or _named_after(file)) for file in files]:
+    names = [dataset or _named_after(file) for file in files]
+    if len(set(names)) < len(names) and mode in ("create", "overwrite", "replace"):
+        raise typer.BadParameter(
+            "Several files would go into one dataset. "
+            "Give --mode append, upsert or overwrite_partitions."
+        )
+    for file, name in zip(files, names, strict=True):
         try:
             _load(session, file, options | {"dataset": name})
         except Refused as refusal:
             if len(files) > 1:
-                note(f"Stopped at {file}.")
+                refusal.problem["message"] = f"Stopped at {file}. {refusal.message}"
             if refusal.hint:
                 refusal.problem["hint"] = _with_flags(session, refusal.hint)
             raise

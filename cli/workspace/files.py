@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from cli.client.errors import Json, Refused
+from cli.replacing import replacing
 
 _YAML = (".yml", ".yaml")
 MAX_FILE_BYTES = 10 * 10**6
@@ -100,11 +101,8 @@ def decoded(content: bytes, errors: str = "strict") -> str:
 
 def replace_text(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    draft.write_bytes(text.encode())
-    if path.exists():
-        draft.chmod(path.stat().st_mode)
-    draft.replace(path)
+    with replacing(path) as file:
+        file.write(text.encode())
 
 
 def _files_under(top: Path, endings: tuple[str, ...]) -> Iterator[Path]:

@@ -41,10 +41,28 @@ def test_upload_takes_several_files_and_names_its_own_flags(cli, server):
     cli("upload a.csv b.csv")
     stopped = cli.run("upload b.csv c.csv a.csv a --mode append")
     assert (stopped.exit_code, server.rows("FROM a ORDER BY n")) == (1, [[1], [2]])
-    assert stopped.stderr.startswith("Stopped at c.csv.\nCOLUMN_MISMATCH")
+    assert stopped.stderr.startswith("COLUMN_MISMATCH: Stopped at c.csv. ")
     assert "--rename OLD=NEW" in stopped.stderr
     assert "--allow-duplicate" in cli.refusal("upload b.csv --mode append")["hint"]
     assert "--mode" in cli.refusal("upload b.csv")["hint"]
+
+
+def test_no_file_of_an_upload_takes_the_place_of_another(cli, server):
+    for name in ("a.csv", "a.txt", "b.csv"):
+        Path(name).write_text(f"name\n{name}\n")
+    for words in ("a.csv b.csv a --mode replace", "a.csv a.txt --mode overwrite", "a.csv b.csv a"):
+        assert cli.run(f"upload {words}").exit_code == 2, words
+    assert server.call("list_datasets")["datasets"] == []
+    stopped = cli.run("upload a.csv a.csv a --mode append -o json")
+    assert json.loads(stopped.stderr)["error"]["code"] == "DUPLICATE_FILE"
+
+
+def test_a_download_keeps_a_files_mode_and_a_link_to_it(cli, server):
+    server.upload("notes", "note\nnew\n")
+    (private := Path("private.csv")).touch(mode=0o600)
+    Path("link.csv").symlink_to(private)
+    cli("download notes link.csv --exact -y")
+    assert (private.read_text().split(), private.stat().st_mode & 0o777) == (["note", "new"], 0o600)
 
 
 def test_download_saves_a_whole_file_or_none(cli, server):
