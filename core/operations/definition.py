@@ -221,7 +221,10 @@ class Change(Operation):
         plan = self.plan(context, arguments)
         with _discarded_if_refused(context, plan), catalog.write(caller.name) as transaction:
             self.admit_to(transaction, caller, plan)
-            return self.apply(transaction, plan, caller.through)[0]
+            if plan.effect.changes_anything():
+                return self.apply(transaction, plan, caller.through)[0]
+            result: BaseModel = plan.effect.apply(transaction)
+            return result
 
 
 @contextmanager

@@ -27,6 +27,10 @@ class Effect(BaseModel, frozen=True):
     @abstractmethod
     def apply(self, transaction: Transaction) -> BaseModel: ...
 
+    def changes_anything(self) -> bool:
+        """One that does not gives its result, and stays out of the audit log."""
+        return True
+
     def kept_files(self) -> list[str]:
         """Files written for this plan, which nobody needs unless it is applied."""
         return []

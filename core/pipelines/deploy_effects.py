@@ -63,6 +63,9 @@ class DeployTogether(Effect, frozen=True):
         run_ids = [each.run_id for each in deployed.values() if each.run_id]
         return DeployedTogether(run_ids=run_ids, pipelines=deployed)
 
+    def changes_anything(self) -> bool:
+        return bool(self.steps)
+
     def kept_files(self) -> list[str]:
         return [name for step in self.steps for name in step.kept_files()]
 

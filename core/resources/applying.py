@@ -10,7 +10,7 @@ from core.catalog.tables import now
 from core.datasets.lookup import DatasetNotFound
 from core.errors import Refusal, counted
 from core.operations.basis import Stale
-from core.operations.definition import Change, Context, change
+from core.operations.definition import Context, change
 from core.operations.plan import Effect, Plan, Preview, Touched
 from core.resources.comparison import Checkout, Compared, Comparison, Status, stored_definitions
 from core.resources.faults import Fault, Report, in_order
@@ -77,6 +77,9 @@ class ApplyFiles(Effect, frozen=True):
         outcomes = [step.outcome for step in self.steps]
         return Applied(resources=outcomes, warnings=self.warnings)
 
+    def changes_anything(self) -> bool:
+        return bool(self.changes)
+
     def touches(self) -> Touched | None:
         """An undo brings back only pipelines, and half an undo would be worse than none."""
         if any(step.key.kind != "pipeline" for step in self.changes):
@@ -96,21 +99,11 @@ class ApplyFiles(Effect, frozen=True):
                 raise Stale(said, hint="Apply again.")
 
 
-class _AuditedIfItChanges(Change):
-    def plan_and_apply(self, context: Context, arguments: BaseModel) -> BaseModel:
-        plan: Plan[ApplyFiles] = self.plan(context, arguments)
-        with context.workspace.catalog.write(context.caller.name) as transaction:
-            self.admit_to(transaction, context.caller, plan)
-            if plan.effect.changes:
-                return self.apply(transaction, plan, context.caller.through)[0]
-            return plan.effect.apply(transaction)
-
-
 class Application(Checkout):
     force: bool = Field(False, description="Overwrite edits that the files do not know about.")
 
 
-@change(chat=False, agents=True, kind=_AuditedIfItChanges)
+@change(chat=False, agents=True)
 def apply(context: Context, arguments: Application) -> Plan[ApplyFiles]:
     """Store workspace files, all or none. Nothing is deployed, deleted or restarted. Each resource
     that changes needs what its own operation needs."""

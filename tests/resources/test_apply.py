@@ -53,7 +53,9 @@ def test_deploy_changed_takes_what_differs_in_order(shop):
     apply(shop, texts)
     assert list(shop.call("deploy_changed")["pipelines"]) == ["z", "a"]
     shop.settle()
+    logged = shop.call("list_audit_log")
     assert (shop.rows("FROM a"), shop.call("deploy_changed")["pipelines"]) == ([[4]], {})
+    assert shop.call("list_audit_log") == logged
     apply(shop, [pipeline_file("a", "SELECT -count(*) AS n FROM z", ["z"]), texts[1]])
     assert shop.rows("FROM a") == [[4]]
     assert list(shop.call("deploy_changed")["pipelines"]) == ["a"]
