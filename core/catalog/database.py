@@ -40,7 +40,8 @@ class _OnConnection(Session):
 
     def rollback(self) -> None:
         super().rollback()
-        self._begun.rollback()
+        self._connection.rollback()  # where no object was used, the ORM has not done that
+        self.info.clear()
         self._begun = self._connection.begin()
 
 

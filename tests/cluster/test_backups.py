@@ -107,6 +107,7 @@ def test_an_old_workspace_moves_to_postgresql_and_s3_and_back_whole(tmp_path, po
         assert refusal_of(just_open, settings) == "CATALOG_MISMATCH"
 
 
+@pytest.mark.filterwarnings("error::sqlalchemy.exc.SAWarning")  # the terminal would show it
 def test_a_backup_beside_writes_is_of_one_moment(engine, tmp_path, new, monkeypatch):
     monkeypatch.setattr(keyed, "REWRITTEN_BYTES", 0)
     load(engine, {1: 1, 2: 2, 3: 3})
@@ -128,7 +129,7 @@ def test_a_backup_beside_writes_is_of_one_moment(engine, tmp_path, new, monkeypa
         assert each.stat().st_mode & 0o077 == 0
         assert each.is_dir() or each.stat().st_nlink == 1
     restore(new, backup)
-    with Engine(new.data) as copy, copy.workspace.catalog.read() as session:
+    with Engine(new.data, catalog_url=None) as copy, copy.workspace.catalog.read() as session:
         assert copy.rows("FROM t ORDER BY 1") == [[1, 1], [2, 20], [3, 3]]
         assert session.scalar(text("SELECT count(*) FROM filepart"))
         uploads = session.scalar(text("SELECT count(*) FROM auditentry WHERE operation = 'upload'"))
