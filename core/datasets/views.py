@@ -23,8 +23,9 @@ def narrowed(tables: Mapping[str, Table], queries: Sequence[Query]) -> dict[str,
 
 def define_views(connection: Connection, store: Store, tables: Mapping[str, Table]) -> None:
     for name, table in tables.items():
-        # Binding it here too would read the files' footers once more.
-        view = f"{identifier(name)} WITH (DEFER_BINDING)"
+        # Binding it here too would read the files' footers once more. With no files, a type that
+        # cannot be bound is better found now than blamed on the query.
+        view = identifier(name) + (" WITH (DEFER_BINDING)" if table.files else "")
         connection.execute(f"CREATE TEMP VIEW {view} AS {store.scan(table)}")
 
 

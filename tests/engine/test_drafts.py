@@ -44,6 +44,15 @@ def test_a_run_value_of_any_type_is_no_fault_and_moves_no_mark(orders):
     assert {sql: marked(sql, found["stages"][0]) for sql, found in checked.items()} == cases
 
 
+def test_a_type_that_sql_cannot_spell_is_no_fault_of_the_next_stage(orders):
+    stages = [
+        {"name": "a", "sql": "SELECT sum(id) EXPORT_STATE AS state FROM orders"},
+        {"name": "b", "sql": "SELECT finalize(state) AS total FROM a"},
+    ]
+    found = orders.call("check_pipeline", draft=pipeline("p", "", stages=stages))
+    assert [each["fault"] for each in found["stages"]] == [None, None]
+
+
 def test_an_unfinished_draft_still_gives_columns_values_and_warnings(orders):
     draft = {
         "name": "",
