@@ -93,6 +93,5 @@ def _reader(
         definition = deployed_definition(session, pipeline) if pipeline else None
     if not definition:
         return None
-    return definition, last_run_values(
-        session, pipeline, definition.value_names
-    ) if pipeline else {}
+    values = last_run_values(session, pipeline, definition.value_names) if pipeline else {}
+    return definition, values

@@ -51,10 +51,8 @@ class WithData:
         ]
         downstream = _look(context, way, may_reshape=effect.keeps_data)
         card = whole_card(undo_summary(way.entry), _merged(parts), downstream)
-        deletes = [each.delete for each in effect.pipelines] + [
-            each.delete for each in effect.datasets
-        ]
-        card = card.model_copy(update={"destructive": any(deletes)})
+        deletes = any(each.delete for kind in (effect.pipelines, effect.datasets) for each in kind)
+        card = card.model_copy(update={"destructive": deletes})
         return _resumed(Plan[Undo](preview=card, basis=self._basis, effect=effect), way.resumed)
 
     def _with_cursors(self, session: Session, undo: PipelineUndo) -> PipelineUndo:
