@@ -44,8 +44,9 @@ def open_workspace(settings: EngineSettings) -> Iterator[Workspace]:
             if not (root.is_relative_to(each) or each.is_relative_to(root))
         ]
 
-        def pool(size: int, share: float, seconds: float) -> Pool:
-            return stack.enter_context(closing(store.pool(size, memory * share, seconds, *outside)))
+        def pool(size: int, share: float, seconds: float, gives_way: bool = False) -> Pool:
+            made = store.pool(size, memory * share, seconds, *outside, gives_way=gives_way)
+            return stack.enter_context(closing(made))
 
         binding = Pool(
             size=2, memory_bytes=10**8, seconds=5, folders=[], spill=scratch, errors_as_json=True
@@ -53,7 +54,9 @@ def open_workspace(settings: EngineSettings) -> Iterator[Workspace]:
         snapshots = Snapshots(catalog)
         stack.enter_context(events.listening(snapshots.notice))
         # One more than the runs can take, so that an upload or a dry run gets its turn.
-        heavy = pool(settings.parallel_runs + 1, 1 - _INTERACTIVE_SHARE, settings.run_seconds)
+        heavy = pool(
+            settings.parallel_runs + 1, 1 - _INTERACTIVE_SHARE, settings.run_seconds, gives_way=True
+        )
         yield Workspace(
             settings=settings,
             events=events,

@@ -6,6 +6,7 @@ import os
 import sqlite3
 import subprocess
 import sys
+import threading
 from contextlib import closing
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -16,11 +17,13 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from typer.testing import CliRunner
 from websockets.exceptions import ConnectionClosed
+from websockets.frames import Frame, Opcode
 
 from assistant.masking import Masker
 from cli.main import app
 from core.background import working
 from core.monitoring.gauges import workspace_gauges
+from core.runs.job import Job
 from core.runs.runner import Runner
 from core.sources.syncs.tables import Sync
 from tests.databases import PostgresServer
@@ -36,6 +39,7 @@ from tests.harness import (
 )
 from tests.ports import free_port
 from web.logs import JsonLines, TextLines
+from web.stopping import StoppableSocket
 
 
 def metrics(client):
@@ -220,6 +224,35 @@ def test_behind_a_tls_proxy_cookies_are_secure_and_guesses_count_by_client(tmp_p
 
         assert [guess("192.0.2.1") for _ in range(6)] == [401] * 5 + [429]
         assert (guess("192.0.2.9, 192.0.2.1"), guess("192.0.2.2")) == (429, 401)
+
+
+def test_a_socket_that_is_closing_does_not_spoil_the_stop(server, monkeypatch):
+    shut_down, ended = StoppableSocket.shutdown, []
+
+    def as_the_client_closes(socket):
+        socket.data_received(Frame(Opcode.CLOSE, b"").serialize(mask=True))
+        shut_down(socket)
+        ended.append(socket)
+
+    monkeypatch.setattr(StoppableSocket, "shutdown", as_the_client_closes)
+    with server.chat():
+        server.restart()
+    assert len(ended) == 1
+
+
+def test_runs_give_way_and_requests_do_not(engine, monkeypatch):
+    ranks, compute = [], Job.compute
+
+    def noted(*given, **named):
+        ranks.append(os.getpriority(os.PRIO_PROCESS, threading.get_native_id()))
+        return compute(*given, **named)
+
+    monkeypatch.setattr(Job, "compute", noted)
+    engine.deploy(pipeline("one", "SELECT 1 AS n", []))
+    engine.call("start_run", pipeline="one")
+    engine.settle()
+    usual = os.getpriority(os.PRIO_PROCESS, 0)
+    assert ranks == [usual, min(usual + 5, 19)]
 
 
 def test_a_server_that_has_no_tick_still_dates_its_answers(server):

@@ -18,7 +18,7 @@ from core.workspace import Workspace
 from web.app import create_app
 from web.chat_socket import MAX_FRAME_BYTES
 from web.settings import WebSettings
-from web.stopping import GracefulServer, answering_when_cut_off
+from web.stopping import GracefulServer, StoppableSocket, answering_when_cut_off
 
 
 class AddressUnavailable(Refusal):
@@ -58,6 +58,7 @@ def open_server(
             access_log=False,  # a sign-in link is a secret
             server_header=False,
             reset_contextvars=True,  # or a request could inherit the caller of the one before it
+            ws=StoppableSocket,
             ws_max_size=MAX_FRAME_BYTES,
             timeout_graceful_shutdown=web.shutdown_seconds,
         )

@@ -9,6 +9,8 @@ from types import FrameType
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn import Config
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+from websockets.exceptions import InvalidState
 
 from core.background import Work
 from core.errors import Refusal
@@ -37,6 +39,15 @@ class GracefulServer(QuietServer):
         self._work.wind_down(self._seconds_for_runs)
         log_event("server_stopping", {})
         await super().shutdown(sockets)
+
+
+class StoppableSocket(WebSocketsSansIOProtocol):
+    def shutdown(self) -> None:
+        """uvicorn's raises if the client has just begun to close, which would end the stopping."""
+        try:
+            super().shutdown()
+        except InvalidState:
+            self.transport.abort()
 
 
 def answering_when_cut_off(app: ASGIApp) -> ASGIApp:

@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from benchmarks.scale.workspaces import pipeline
+from benchmarks.scale.workspaces import Built, pipeline
 from benchmarks.server import Api, Chat
 from benchmarks.trial import BenchmarkFailed
 
@@ -46,7 +46,7 @@ _SMALL_READS: list[tuple[str, dict[str, Any], str]] = [
     ("list_datasets", {"limit": 20}, "few"),
     ("list_versions", {"name": "leaf"}, "written_at"),
     ("get_pipeline", {"name": "leaf"}, "amount > 1"),
-    ("list_pipeline_versions", {"name": "leaf"}, "amount > 1"),
+    ("list_pipeline_versions", {"name": "leaf"}, "amount >"),
     ("get_run", {"id": 1}, "Completed"),
     ("list_runs", {}, "Completed"),
     ("list_runs", {"pipeline": "leaf"}, "Completed"),
@@ -74,7 +74,7 @@ _LARGER_READS: list[tuple[str, dict[str, Any], str]] = [
     ("preview_pipeline", _TALL_DRAFT, "twice"),
 ]
 _ONLY_FOR_PEOPLE: list[tuple[Kind, str, dict[str, Any], str]] = [
-    (Kind.SMALL, "list_audit_log", {}, "deploy_changes"),
+    (Kind.SMALL, "list_audit_log", {}, "applied_by"),
     (Kind.SMALL, "list_conversations", {}, "/sql"),
     (Kind.SMALL, "check_query", {"sql": "SELECT amount FROM tall"}, "DECIMAL"),
     (Kind.SMALL, "check_pipeline", {"draft": _DRAFT}, "total"),
@@ -95,7 +95,7 @@ _PAGES = {
     "/editor/datasets": "few",
     "/apps": "Pallet",
     "/sources": "Sources",
-    "/settings/audit": "Deploy",
+    "/settings/audit": "admin",
     "/panel/palette": "leaf",
     "/panel/conversations": "/sql",
     "/datasets/raw_0/lineage": "model_",
@@ -114,9 +114,8 @@ def _label(operation: str, arguments: dict[str, Any]) -> str:
     return " ".join([operation, *map(str, told)])
 
 
-def calls(api: Api, chat: Chat, folder: Path) -> Iterator[Call]:
-    """`chat` has the workspace's long conversation open."""
-    yield Call("chat", Kind.LARGER, "open the conversation", partial(_reopen, api, chat), "ready")
+def calls(api: Api, chat: Chat, built: Built) -> Iterator[Call]:
+    yield Call("chat", Kind.LARGER, "open a conversation", partial(reopen, api, built), "ready")
     doors = {"HTTP": api.call, "MCP": api.call_tool, "chat": partial(_command, chat)}
     for door, send in doors.items():
         for kind, reads in ((Kind.SMALL, _SMALL_READS), (Kind.LARGER, _LARGER_READS)):
@@ -126,7 +125,7 @@ def calls(api: Api, chat: Chat, folder: Path) -> Iterator[Call]:
     for kind, name, arguments, shows in _ONLY_FOR_PEOPLE:
         make = partial(api.call, name, **arguments)
         yield Call("HTTP", kind, _label(name, arguments), make, shows)
-    yield from _changes(api, chat, folder)
+    yield from _changes(api, chat, built.few_rows)
     for path, shows in _PAGES.items():
         yield Call("pages", Kind.PAGE, path, partial(api.page, path), shows)
 
@@ -138,7 +137,7 @@ def _command(chat: Chat, operation: str, /, **arguments: Any) -> Any:
     return told
 
 
-def _changes(api: Api, chat: Chat, folder: Path) -> Iterator[Call]:
+def _changes(api: Api, chat: Chat, few_rows: Path) -> Iterator[Call]:
     numbers = count(100)
 
     def edited() -> dict[str, Any]:
@@ -164,7 +163,7 @@ def _changes(api: Api, chat: Chat, folder: Path) -> Iterator[Call]:
         return chat.until("run")
 
     def upload() -> Any:
-        return api.upload(folder / "few.csv", dataset="uploaded", mode="replace")
+        return api.upload(few_rows, dataset="uploaded", mode="replace")
 
     yield Call("HTTP", Kind.SMALL, "describe_dataset", describe, "{}")
     for door, send in (("HTTP", api.call), ("MCP", api.call_tool)):
@@ -176,6 +175,7 @@ def _changes(api: Api, chat: Chat, folder: Path) -> Iterator[Call]:
     yield Call("chat", Kind.LARGER, "propose, confirm and run", propose_and_confirm, "Completed")
 
 
-def _reopen(api: Api, chat: Chat) -> str:
-    with api.chat(chat.id):
+def reopen(api: Api, built: Built) -> str:
+    """It ends with the frame that says so."""
+    with api.chat(built.conversations[0]):
         return "ready"

@@ -42,8 +42,14 @@ def pipeline(name: str, sql: str, *sources: str) -> dict[str, Any]:
     }
 
 
-def build(folder: Path, size: Size) -> None:
-    """In `folder/data`. The file `folder/few.csv` is left there, to be uploaded again."""
+@dataclass(frozen=True)
+class Built:
+    data: Path
+    few_rows: Path  # a file to upload again
+    conversations: tuple[str, str]  # one is only opened, since talking makes the other longer
+
+
+def build(folder: Path, size: Size) -> Built:
     folder.mkdir()
     cells = (
         f"{_CELLS[at % 3].format(f'hash(range, {at})')} AS c{at}" for at in range(size.columns)
@@ -61,11 +67,17 @@ def build(folder: Path, size: Size) -> None:
         _deploy(api, pipeline("wide_copy", "FROM wide", "wide"))
         _deploy(api, pipeline("leaf", "FROM few WHERE amount > 1", "few"))
         _add_warehouse(api, folder / "few.csv", size.datasets - len(files) - 3)
-        with api.chat() as chat:
-            for number in range(size.messages // 2):
-                chat.send("message", text=f"/sql FROM few WHERE id >= {number} LIMIT 5")
-                chat.until("turn_end")
+        conversations = _converse(api, size.messages, 0), _converse(api, size.messages, 1)
     _copy_runs(folder / "data" / "catalog.db", size.runs)
+    return Built(folder / "data", folder / "few.csv", conversations)
+
+
+def _converse(api: Api, messages: int, first: int) -> str:
+    with api.chat() as chat:
+        for number in range(first, messages, 2):
+            chat.send("message", text=f"/sql FROM few WHERE id >= {number} LIMIT 5")
+            chat.until("turn_end")
+    return chat.id
 
 
 def _deploy(api: Api, definition: dict[str, Any]) -> None:

@@ -11,8 +11,8 @@ from statistics import median
 import duckdb
 
 from benchmarks.rows import Row, Samples, medians, slowest
-from benchmarks.scale.calls import Call, Kind, calls
-from benchmarks.scale.workspaces import LARGE, SMALL, build, pipeline
+from benchmarks.scale.calls import Call, Kind, calls, reopen
+from benchmarks.scale.workspaces import LARGE, SMALL, Built, build, pipeline
 from benchmarks.scenario import Bench
 from benchmarks.scenarios.commands import environment_for, seconds_of_verb
 from benchmarks.server import Api, serving
@@ -27,38 +27,37 @@ _ENDLESS = """SELECT customer, sum(amount * copy) AS total
 
 
 def scale(bench: Bench) -> Iterator[Row]:
-    small, large = bench.folder / "small", bench.folder / "large"
-    build(small, SMALL)
-    with serving(small / "data") as api:
-        yield from _sweep(bench, api, small, "small workspace", _conversation(api))
-    build(large, LARGE)
-    with serving(large / "data") as api:
-        conversation = _conversation(api)
-        yield slowest("a first profile", {name: _profile(api, name) for name in ("tall", "wide")})
-        yield from _sweep(bench, api, large, "large workspace", conversation)
+    small = build(bench.folder / "small", SMALL)
+    with serving(small.data) as api:
+        yield from _sweep(bench, api, small, "small workspace")
+    large = build(folder := bench.folder / "large", LARGE)
+    with serving(large.data) as api:
+        yield from _first_times(api, large)
+        yield from _sweep(bench, api, large, "large workspace")
         with _large_run(api):
-            yield from _sweep(bench, api, large, "during a large run", conversation)
-        run_verb = partial(seconds_of_verb, large, environment_for(api))
+            yield from _sweep(bench, api, large, "during a large run")
+        run_verb = partial(seconds_of_verb, folder, environment_for(api))
         verbs = {
             f"`{verb}`": bench.sample(partial(run_verb, verb, *rest), repeats=7)
             for verb, rest in _VERBS.items()
         }
         yield slowest(f"{', '.join(verbs)}, large workspace", verbs, at_most=0.3)
-        yield from _beside_duckdb(bench, api, large)
+        yield from _beside_duckdb(bench, api, folder)
 
 
-def _conversation(api: Api) -> str:
-    return str(api.call("list_conversations")["conversations"][-1]["id"])
+def _first_times(api: Api, built: Built) -> Iterator[Row]:
+    """What the sweeps find in a cache."""
+    yield Row("first opening of 500 messages", [timed(reopen, api, built)], at_most=0.1)
+    lineage = timed(api.call, "get_lineage", name="everything")
+    yield Row("first lineage of a dataset that reads 20 others", [lineage], at_most=0.1)
+    for figure, name in (("500 columns", "wide"), ("60M rows", "tall")):
+        yield Row(f"first profile of {figure}", [timed(api.call, "profile_dataset", name=name)])
 
 
-def _profile(api: Api, dataset: str) -> Samples:
-    return [timed(api.call, "profile_dataset", name=dataset)]
-
-
-def _sweep(bench: Bench, api: Api, folder: Path, setting: str, conversation: str) -> Iterator[Row]:
+def _sweep(bench: Bench, api: Api, built: Built, setting: str) -> Iterator[Row]:
     found: dict[Kind, dict[str, Samples]] = {kind: {} for kind in Kind}
-    with api.chat(conversation) as chat:
-        for call in calls(api, chat, folder):
+    with api.chat(built.conversations[1]) as chat:
+        for call in calls(api, chat, built):
             samples = bench.sample(partial(_seconds, call), repeats=7)
             found[call.kind][f"{call.door} `{call.name}`"] = samples
     for kind, cases in found.items():

@@ -38,7 +38,9 @@ class Store:
         (scratch / name).mkdir(mode=0o700)
         return cls(Folder(scratch / name), scratch)
 
-    def pool(self, size: int, memory_bytes: float, seconds: float, *others: Path) -> Pool:
+    def pool(
+        self, size: int, memory_bytes: float, seconds: float, *others: Path, gives_way: bool = False
+    ) -> Pool:
         """Instances that share this memory, and reach the store and these other folders."""
         return Pool(
             size=size,
@@ -47,6 +49,7 @@ class Store:
             folders=[self.files.place, self.scratch, *others],
             spill=self.scratch,
             file_system=self.files.file_system,
+            gives_way=gives_way,
         )
 
     def scan(self, table: Table, *, with_file_path: bool = False) -> str:

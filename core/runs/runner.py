@@ -13,6 +13,7 @@ from core.datasets.table import parse_values
 from core.errors import Problem
 from core.events import Event, Topic
 from core.outages import log_failure, refusal_of
+from core.priority import give_way
 from core.runs import lifecycle, series
 from core.runs.executor import Executor
 from core.runs.job import FirstRun
@@ -59,6 +60,7 @@ class Runner:
             cancellation.cancel()
 
     def _work(self) -> None:
+        give_way()
         while self._wakeups.acquire() and not self._stopping.is_set():
             claim = self._advance(None, None)
             while claim:

@@ -13,6 +13,7 @@ from uuid import uuid4
 import duckdb
 
 from core.errors import Refusal
+from core.priority import giving_way
 from core.sql import errors
 from core.sql.quoting import string
 from core.sql.statement import empty_instance
@@ -108,8 +109,9 @@ class Pool:
         spill: Path,
         errors_as_json: bool = False,
         file_system: Any = None,
+        gives_way: bool = False,
     ) -> None:
-        self._file_system = file_system
+        self._file_system, self._gives_way = file_system, gives_way
         self._errors_as_json = errors_as_json
         self._memory_bytes = memory_bytes
         self._seconds = seconds
@@ -156,7 +158,7 @@ class Pool:
         try:
             with self._lock:
                 instance = self._idle.pop() if self._idle else None
-            instance = instance or self._open()
+            instance = instance or (giving_way(self._open) if self._gives_way else self._open())
             try:
                 yield instance
             finally:
