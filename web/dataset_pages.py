@@ -36,14 +36,14 @@ async def datasets(request: Request) -> Response:
 
 def _page_of(request: Request, everything: Sequence[object], size: int) -> Json:
     pages = max(1, -(-len(everything) // size))
-    page = _number(request, "page", pages)
+    page = min(_number(request, "page"), pages)
     return {"shown": everything[(page - 1) * size : page * size], "page": page, "pages": pages}
 
 
-def _number(request: Request, name: str, most: int) -> int:
+def _number(request: Request, name: str) -> int:
     """From the address, where anything may have been typed."""
     with suppress(ValueError):
-        return max(1, min(most, int(request.query_params.get(name, ""))))
+        return max(1, int(request.query_params.get(name, "")))
     return 1
 
 
@@ -69,18 +69,13 @@ async def rows(request: Request, name: str) -> Response:
     asked: Json = filled_in(request, "page", "sort", "descending", "partition", "version")
     with suppress(KeyError, ValueError):  # the operation refuses what is not JSON
         asked["partition"] = json.loads(asked["partition"])
-    outcome = await attempt(request, "browse_dataset", name=name, **asked)
-    columns = outcome["found"]["columns"] if outcome["found"] else []
-    start = _number(request, "from_column", len(columns)) - 1
-    window = slice(start, start + COLUMNS_SHOWN)
-    if found := outcome["found"]:
-        found |= {"columns": columns[window], "rows": [row[window] for row in found["rows"]]}
+    columns = {"from_column": _number(request, "from_column"), "column_count": COLUMNS_SHOWN}
+    outcome = await attempt(request, "browse_dataset", name=name, **asked, **columns)
     return await draw(
         "dataset/rows.html",
         view=filled_in(request, *_GRID_VIEW),
         partition=asked.get("partition"),
-        columns=columns,
-        window=window,
+        width=COLUMNS_SHOWN,
         **outcome,
     )
 

@@ -12,9 +12,9 @@ from core.datasets.table import DataFile, parse_values
 from core.datasets.time_travel import VersionNumber
 from core.names import Named
 from core.operations.definition import Context, read
-from core.sql.columns import is_exact_number
+from core.sql.columns import Column, is_exact_number
 from core.sql.placeholders import Value, as_text
-from core.sql.quoting import identifier, string
+from core.sql.quoting import identifier, identifiers, string
 from core.sql.results import Rows, fetch
 
 
@@ -31,6 +31,8 @@ class Browsing(Paging):
     sort: str | None = Field(None, description="A column. NULLs come last, either way.")
     descending: bool = False
     partition: dict[str, Value] = Field({}, description="Only the rows with these values.")
+    from_column: int = Field(1, ge=1, description="A number past the last column gives the last.")
+    column_count: int | None = Field(None, ge=1, description="By default, all from there on.")
 
 
 class RowPage(Rows):
@@ -38,6 +40,8 @@ class RowPage(Rows):
     pages: int
     first_row: int
     matching_rows: int
+    first_column: int
+    all_columns: list[Column]
 
 
 @read(chat=False, agents=False)
@@ -63,7 +67,9 @@ def browse_dataset(context: Context, arguments: Browsing) -> RowPage:
         else:
             order, skipped = _order(arguments, from_end), after if from_end else before
             rows = f"FROM ({source}) {order} LIMIT {size} OFFSET {skipped}"
-        found = fetch(connection, rows, size)
+        start = min(arguments.from_column, len(table.columns)) - 1
+        shown = identifiers(each.name for each in table.columns[start:][: arguments.column_count])
+        found = fetch(connection, f"SELECT {shown} FROM ({rows})", size)
     return RowPage(
         columns=found.columns,
         rows=found.rows[::-1] if from_end else found.rows,
@@ -71,6 +77,8 @@ def browse_dataset(context: Context, arguments: Browsing) -> RowPage:
         pages=pages,
         first_row=before + 1,
         matching_rows=count,
+        first_column=start + 1,
+        all_columns=list(table.columns),
     )
 
 

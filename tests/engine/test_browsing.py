@@ -84,3 +84,10 @@ def test_pages_run_on_from_file_to_file(engine):
         numbers = range(1, -(-len(rows) // size) + 1)
         pages = [engine.call("browse_dataset", name="t", page=n, page_size=size) for n in numbers]
         assert [row for page in pages for row in page["rows"]] == stored
+
+
+def test_some_columns_are_shown_in_the_order_of_one_that_is_not(engine):
+    engine.upload("t", "a,b,c,d\n2,x,5,p\n1,y,6,q\n")
+    found = engine.call("browse_dataset", name="t", sort="a", from_column=2, column_count=2)
+    assert (found["rows"], len(found["all_columns"])) == ([["y", 6], ["x", 5]], 4)
+    assert engine.call("browse_dataset", name="t", from_column=9)["rows"] == [["p"], ["q"]]
