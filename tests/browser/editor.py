@@ -8,6 +8,15 @@ def sql_box(within, label):
     return within.locator(f'.cm-content[aria-label="{label}"]')
 
 
+def rewrite(box, text):
+    """`fill` selects the old text behind the editor's back, and it may put its cursor back."""
+    box.press("Control+a")
+    if text:
+        box.page.keyboard.insert_text(text)
+    else:
+        box.press("Delete")
+
+
 class Editor:
     def __init__(self, screen):
         self.screen, self.work = screen, screen.work

@@ -3,6 +3,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.app_types import create, example_types, page_types, run  # noqa: F401
+from tests.browser.editor import rewrite
 
 TEXTS = "text\nto be or not\nto be\n"
 
@@ -15,12 +16,6 @@ def save(screen, button):
     screen.button(button).click()
     form = screen.work.locator("form", has=screen.button(button))
     expect(form.get_by_role("status")).to_have_text("Saved.")
-
-
-def rewrite(editor, text):
-    """`fill` selects the old text behind the editor's back."""
-    editor.press("Control+a")
-    editor.page.keyboard.insert_text(text)
 
 
 def test_an_app_is_created_configured_run_and_deleted_by_hand(server, screen):

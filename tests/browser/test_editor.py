@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from core.accounts.credentials import new_link
 from core.catalog.tables import Role
-from tests.browser.editor import Editor
+from tests.browser.editor import Editor, rewrite
 from tests.harness import ORDERS, pipeline
 from tests.web.test_ghosts import add_user
 
@@ -35,20 +35,20 @@ def test_build_save_preview_deploy_and_run(server, screen):
     expect(source.get_by_label("Available as")).to_have_value("dt")
     editor.expect_unavailable("Deploy", "Save this pipeline before deploying it")
 
-    editor.sql().fill("SELECT '😀', amont FROM orders")
+    rewrite(editor.sql(), "SELECT '😀', amont FROM orders")
     expect(editor.work.locator(".cm-lintRange-error")).to_have_text("amont")
-    editor.sql().fill(ONE_DAY)
+    rewrite(editor.sql(), ONE_DAY)
     expect(editor.work.locator(".cm-lintRange-error")).to_have_count(0)
     warn = source.get_by_title(re.compile(r"missing required values: run\.day"))
     expect(warn).to_have_text("WARN")
 
     screen.press("Add stage")
-    editor.sql(2).fill("FROM stage_1 SELECT dt, ")
+    rewrite(editor.sql(2), "FROM stage_1 SELECT dt, ")
     expect(editor.part("Stage 2").locator(".cm-line")).to_contain_text("SELECT dt")
     expect(editor.part("Stage 2")).to_contain_text("1 column")
     keys.type("sum(amo")
     expect(screen.page.get_by_role("option", name="amount")).to_be_visible()
-    editor.sql(2).fill("SELECT dt, sum(amount) AS total FROM stage_1 GROUP BY dt")
+    rewrite(editor.sql(2), "SELECT dt, sum(amount) AS total FROM stage_1 GROUP BY dt")
 
     screen.press("Preview", within=editor.part("Stage 1"))
     editor.provide("Preview", day="2026-10-01")
@@ -162,7 +162,7 @@ def test_typed_text_outlives_conflicts_refreshes_and_slips(server, screen):
     assert screen.page.evaluate(RETYPED, AWKWARD_LISTS) == AWKWARD_LISTS
 
     before = working()
-    editor.sql().fill("FROM o -- mine")
+    rewrite(editor.sql(), "FROM o -- mine")
     editor.save(2)
     assert repr(working()) == repr(before).replace("FROM o", "FROM o -- mine")
 
@@ -174,7 +174,7 @@ def test_typed_text_outlives_conflicts_refreshes_and_slips(server, screen):
     server.call("update_pipeline", **everything("FROM o -- followed"))
     expect(editor.sql()).to_have_text("FROM o -- followed")
 
-    editor.sql().fill("FROM o -- typed")
+    rewrite(editor.sql(), "FROM o -- typed")
     server.call("update_pipeline", **everything("FROM o -- theirs"))
     expect(editor.conflict).to_contain_text("saved version 4")
     expect(editor.conflict.get_by_role("deletion")).to_contain_text("theirs")
@@ -196,7 +196,7 @@ def test_typed_text_outlives_conflicts_refreshes_and_slips(server, screen):
     expect(editor.conflict).to_be_hidden()
     assert repr(working()) == repr(before).replace("FROM o", "FROM o -- typed")
 
-    editor.sql().fill("FROM o -- orphan")
+    rewrite(editor.sql(), "FROM o -- orphan")
     with screen.page.expect_response(lambda response: response.status == 404):
         server.call("delete_pipeline", name="whole")
     screen.press("Save")
@@ -206,7 +206,7 @@ def test_typed_text_outlives_conflicts_refreshes_and_slips(server, screen):
     assert "orphan" in working()["stages"][0]["sql"]
     screen.forgive("status of 404")
 
-    editor.sql().fill("FROM o -- dropped")
+    rewrite(editor.sql(), "FROM o -- dropped")
     editor.answer(agrees=True)
     screen.follow("SQL")
     expect(screen.button("Save as pipeline")).to_be_visible()

@@ -3,7 +3,7 @@ import threading
 from playwright.sync_api import expect
 
 from core.datasets import query
-from tests.browser.editor import Editor, sql_box
+from tests.browser.editor import Editor, rewrite, sql_box
 from tests.harness import ORDERS, SLOW_SQL
 
 BY_DAY = "SELECT dt, sum(amount) AS total, '<b>' AS tag FROM orders GROUP BY dt ORDER BY dt;"
@@ -13,7 +13,7 @@ def test_query_chart_download_cancel_and_save_as_pipeline(server, screen, monkey
     screen.visit("/sql")
     box = sql_box(screen.work, "SQL")
     result = screen.work.get_by_role("region", name="Result")
-    box.fill("SELECT nope FROM orders")
+    rewrite(box, "SELECT nope FROM orders")
     expect(screen.work.locator(".cm-lintRange-error")).to_have_text("orders")
     server.upload("orders", ORDERS)
     expect(screen.work.get_by_role("region", name="Datasets")).to_contain_text("orders")
@@ -23,7 +23,7 @@ def test_query_chart_download_cancel_and_save_as_pipeline(server, screen, monkey
     expect(names := screen.work.locator("#schemas summary")).to_have_text(["orders", "rates"])
     screen.work.get_by_label("Find datasets").fill("amount")
     expect(names).to_have_text(["orders"])
-    box.fill("")
+    rewrite(box, "")
     names.click()
     screen.work.get_by_role("button", name="amount").click()
     expect(box).to_have_text("amount")
@@ -38,7 +38,7 @@ def test_query_chart_download_cancel_and_save_as_pipeline(server, screen, monkey
             stopped.set()
 
     monkeypatch.setattr(query, "fetch", watched)
-    box.fill(SLOW_SQL)
+    rewrite(box, SLOW_SQL)
     screen.press("Run")
     assert started.wait(20)
     assert not stopped.is_set()
@@ -46,7 +46,7 @@ def test_query_chart_download_cancel_and_save_as_pipeline(server, screen, monkey
     expect(result).to_contain_text("Cancelled")
     assert stopped.wait(server.settings.query_seconds / 2)
 
-    box.fill(BY_DAY)
+    rewrite(box, BY_DAY)
     box.press("ControlOrMeta+Enter")
     expect(result.get_by_role("row").nth(1)).to_have_text("2026-10-0115.50<b>")
     screen.check_accessibility()
@@ -67,7 +67,7 @@ def test_query_chart_download_cancel_and_save_as_pipeline(server, screen, monkey
     screen.visit("/datasets/orders")
     screen.follow("Query")
     expect(result).to_contain_text("4 rows")
-    box.fill(BY_DAY)
+    rewrite(box, BY_DAY)
     screen.press("Save as pipeline")
     editor = Editor(screen)
     editor.field("Name").fill("by_day")
@@ -79,6 +79,6 @@ def test_query_chart_download_cancel_and_save_as_pipeline(server, screen, monkey
     }
     screen.press("Deploy")
     expect(screen.button("Add destination")).to_be_focused()
-    editor.sql().fill("FROM orders, rates")
+    rewrite(editor.sql(), "FROM orders, rates")
     screen.press("Add rates as a source")
     expect(editor.part("Stage 1")).to_contain_text("4 columns")
