@@ -1,20 +1,19 @@
 """Data folders as earlier releases wrote them. They are never written again."""
 
-import shutil
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import polars
 
 from core.sources.connections.lookup import require_connection
+from tests.earlier_formats import FOR_GOOD, unpack_format
 from tests.harness import Served, eventually, refused
 from tests.people.team import sign_in
 
 
 def test_format_1_opens_whole(tmp_path):
-    shutil.unpack_archive(Path(__file__).parent / "formats" / "1.tar.xz", tmp_path)
-    with Served(tmp_path) as server:
+    unpack_format(1, tmp_path)
+    with Served(tmp_path, **FOR_GOOD) as server:
         assert [each["name"] for each in server.call("list_datasets")["datasets"]] == [
             "daily",
             "log",
@@ -48,8 +47,8 @@ def test_format_1_opens_whole(tmp_path):
 
 
 def test_format_2_opens_whole(tmp_path):
-    shutil.unpack_archive(Path(__file__).parent / "formats" / "2.tar.xz", tmp_path)
-    with Served(tmp_path, history_days=36_500) as server:
+    unpack_format(2, tmp_path)
+    with Served(tmp_path, **FOR_GOOD) as server:
         orders = server.call("get_dataset", name="orders")
         assert (orders["tier"], orders["column_descriptions"]) == ("Gold", {"amount": "In euros"})
         assert len(server.call("query", sql="FROM orders", versions={"orders": 1})["rows"]) == 4
@@ -84,11 +83,11 @@ def test_format_2_opens_whole(tmp_path):
 
 def test_format_3_opens_whole(tmp_path):
     data, till = tmp_path / "data", tmp_path / "till.db"
-    shutil.unpack_archive(Path(__file__).parent / "formats" / "3.tar.xz", data)
+    unpack_format(3, data)
     with closing(sqlite3.connect(till)) as source:
         source.executescript("""CREATE TABLE sales (id INTEGER PRIMARY KEY, seen INTEGER);
                                 INSERT INTO sales VALUES (1, 30), (2, 20)""")
-    with Served(data, history_days=36_500, allowed_folders=str(tmp_path)) as server:
+    with Served(data, allowed_folders=str(tmp_path), **FOR_GOOD) as server:
         names = "SELECT id, name FROM items ORDER BY id"
         assert server.rows(names) == [[1, "rivet"], [3, None]]
         assert len(server.call("query", sql=names, versions={"items": 2})["rows"]) == 3

@@ -22,11 +22,10 @@ from core.engine import open_workspace
 from core.errors import Refusal
 from core.settings import EngineSettings
 from core.storage.folder import Folder
+from tests.earlier_formats import FOR_GOOD, unpack_format
 from tests.engine.test_masks import change, load
 from tests.harness import ORDERS, Engine, Served, eventually, pipeline
 from tests.syncs.syncing import ITEMS, Syncing
-
-FORMATS = Path(__file__).parents[1] / "formats"
 
 
 def refusal_of(function, *arguments):
@@ -66,10 +65,9 @@ def new(tmp_path):
 
 
 def test_an_old_workspace_moves_to_postgresql_and_s3_and_back_whole(tmp_path, postgres, s3):
-    shutil.unpack_archive(FORMATS / "2.tar.xz", old := tmp_path / "old")
+    unpack_format(2, old := tmp_path / "old")
     revision = sql(old / "catalog.db", "SELECT * FROM alembic_version")
     sql(old / "catalog.db", "UPDATE sqlite_sequence SET seq = 9000 WHERE name = 'run'")
-    sql(old / "catalog.db", "UPDATE proposal SET expires_at = '2999-01-01 00:00:00.000000'")
     back_up(EngineSettings(data=old), first := tmp_path / "first")
     for untouched in (old / "catalog.db", first / "catalog.sqlite"):
         assert sql(untouched, "SELECT * FROM alembic_version") == revision
@@ -85,11 +83,11 @@ def test_an_old_workspace_moves_to_postgresql_and_s3_and_back_whole(tmp_path, po
     assert {*before["sqlite_sequence"]} - {*after["sqlite_sequence"]} == {
         each for each in before["sqlite_sequence"] if each[0] == "auditentry" or not each[1]
     }
-    with Engine(tmp_path / "cluster", history_days=36_500, **remote) as engine:
+    with Engine(tmp_path / "cluster", **FOR_GOOD, **remote) as engine:
         assert engine.run("total")["id"] == 9001
 
     restore(EngineSettings(data=tmp_path / "home"), second)
-    with Served(tmp_path / "home", history_days=36_500) as server:
+    with Served(tmp_path / "home", **FOR_GOOD) as server:
         assert len(server.call("query", sql="FROM orders", versions={"orders": 1})["rows"]) == 4
         [(kept,)] = sql(old / "catalog.db", "SELECT kept_files FROM proposal WHERE state='pending'")
         assert json.loads(kept)
